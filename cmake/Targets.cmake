@@ -1,0 +1,36 @@
+# Compiler settings shared by every target, and the two helpers that declare libraries and embed files.
+
+add_library(oncoscale_settings INTERFACE)
+target_include_directories(oncoscale_settings INTERFACE ${PROJECT_SOURCE_DIR})
+# Contraction is off so that a result does not depend on which loop iterations the compiler vectorised.
+set(oncoscale_flags -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+    -Wno-missing-field-initializers -ffp-contract=off)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  list(APPEND oncoscale_flags -Wno-restrict) # GCC bug 105329: false alarms in std::string
+endif()
+if(ONCOSCALE_WERROR)
+  list(APPEND oncoscale_flags -Werror)
+endif()
+target_compile_options(oncoscale_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${oncoscale_flags}>")
+
+if(ONCOSCALE_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# oncoscale_library(NAME SOURCES... [PUBLIC libraries...] [PRIVATE libraries...]) makes oncoscale::NAME.
+function(oncoscale_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "PUBLIC;PRIVATE")
+  add_library(oncoscale_${name} STATIC ${arg_UNPARSED_ARGUMENTS})
+  add_library(oncoscale::${name} ALIAS oncoscale_${name})
+  target_link_libraries(oncoscale_${name} PUBLIC oncoscale_settings ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# oncoscale_embed(TARGET SYMBOL FILE) defines `std::string_view oncoscale::embedded::SYMBOL()`.
+function(oncoscale_embed target symbol file)
+  cmake_path(ABSOLUTE_PATH file)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded_${symbol}.cpp)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in ${source} @ONLY)
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file})
+  target_sources(${target} PRIVATE ${source})
+endfunction()

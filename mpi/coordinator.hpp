@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <unordered_map>
+
+#include "mpi/channel.hpp"
+#include "mpi/dealer.hpp"
+#include "mpi/protocol.hpp"
+
+namespace oncoscale::mpi {
+
+using OnResult = std::function<void(std::int64_t item, std::string_view result)>;
+
+/// Rank 0's side of a work queue: answers requests from the dealer's hands, and follows each item to its
+/// result.
+class Coordinator {
+ public:
+  /// Sends every rank its first `first_units` units unasked, so that none is robbed before it has started.
+  Coordinator(Channel& channel, int ranks, std::vector<Work> work, std::int64_t first_units,
+              OnResult on_result);
+
+  void handle(int from, Note note, Unpacker& fields);
+
+  [[nodiscard]] std::int64_t units_total() const { return units_total_; }
+  [[nodiscard]] std::int64_t units_processed() const { return units_processed_; }
+  [[nodiscard]] bool all_settled() const { return open_.empty(); }
+  [[nodiscard]] bool all_left() const { return left_ == ranks_; }
+
+ private:
+  struct Item {
+    std::int64_t undelivered = 0;
+    std::vector<std::string> receipts;
+  };
+
+  void grant(int rank, std::int64_t units);
+  void end();
+
+  Channel& channel_;
+  int ranks_;
+  OnResult on_result_;
+  std::unordered_map<std::int64_t, Item> open_;
+  std::optional<Dealer> dealer_;
+  std::int64_t units_total_ = 0, units_processed_ = 0;
+  bool ended_ = false;
+  int left_ = 0;
+};
+
+}  // namespace oncoscale::mpi

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+namespace oncoscale::mpi {
+
+/// An index set: units [begin, end) of one item, such as a run of a slide's tiles.
+struct Span {
+  std::int64_t item = 0, begin = 0, end = 0;
+
+  [[nodiscard]] std::int64_t size() const { return end - begin; }
+  friend bool operator==(const Span&, const Span&) = default;
+};
+
+/// What is left to do of one item.
+struct Work {
+  std::int64_t item = 0;
+  std::vector<Span> spans;
+  double unit_cost = 1;
+  std::vector<std::string> receipts;  ///< of the units that earlier runs did
+};
+
+/// Decides which rank does what. It knows nothing of messages.
+///
+/// Items go largest first to the lightest rank, and one larger than a fair share is first cut into runs of
+/// consecutive units. A rank draws from the head of its hand; once that is empty it takes half of the
+/// heaviest hand, from the tail, so both ranks keep working on neighbouring units.
+class Dealer {
+ public:
+  Dealer(const std::vector<Work>& work, int ranks);
+
+  /// Up to `units` units for a rank, and none only when no rank has any left.
+  std::vector<Span> draw(int rank, std::int64_t units);
+
+  /// The cost of what a rank has yet to draw.
+  [[nodiscard]] double load(int rank) const { return hands_[rank].cost; }
+
+ private:
+  struct Card {
+    Span span;
+    double unit_cost = 1;
+  };
+  struct Hand {
+    std::deque<Card> cards;
+    double cost = 0;
+    std::int64_t units = 0;
+
+    void add_back(const Card& card);
+    Card take_front(std::int64_t count);
+    Card take_back(std::int64_t count);
+  };
+
+  void steal(Hand& thief);
+
+  std::vector<Hand> hands_;
+};
+
+}  // namespace oncoscale::mpi

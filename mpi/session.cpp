@@ -1,0 +1,57 @@
+#include "mpi/session.hpp"
+
+#include <cstdlib>
+#include <string_view>
+
+#include "core/text.hpp"
+#include "mpi/check.hpp"
+
+namespace oncoscale::mpi {
+namespace {
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+/// Open MPI spends 0.25 s probing for network fabrics, and more on a helper daemon for a lone process. A job
+/// on one node needs neither. A variable that the user has set is left alone.
+void shorten_start_up() {
+  const std::string_view ranks = environment("OMPI_COMM_WORLD_SIZE");
+  const bool alone = ranks.empty() && environment("PMIX_RANK").empty() && environment("PMI_RANK").empty();
+  const bool one_node = !ranks.empty() && ranks == environment("OMPI_COMM_WORLD_LOCAL_SIZE");
+  if (alone || one_node) setenv("OMPI_MCA_pml", "ob1", 0);
+  if (alone) {
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    setenv("OMPI_MCA_btl", "self", 0);
+  }
+}
+
+}  // namespace
+
+Session::Session() {
+  shorten_start_up();
+  int provided = 0;
+  check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
+  check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
+  int ranks = 0;
+  check(MPI_Comm_size(MPI_COMM_WORLD, &ranks));
+
+  // Without PMIx, srun starts N copies that each take themselves for the whole job.
+  const double tasks = parse_number(environment("SLURM_STEP_NUM_TASKS")).value_or(1);
+  if (ranks == 1 && tasks > 1 && environment("OMPI_COMM_WORLD_SIZE").empty()) {
+    MPI_Finalize();
+    fail<UsageError>("srun started {} separate copies instead of one MPI job; use srun --mpi=pmix", tasks);
+  }
+}
+
+Session::~Session() {
+  MPI_Finalize();
+}
+
+void Session::abort(int exit_code) {
+  MPI_Abort(MPI_COMM_WORLD, exit_code);
+  std::_Exit(exit_code);
+}
+
+}  // namespace oncoscale::mpi

@@ -1,0 +1,17 @@
+#pragma once
+
+namespace oncoscale::mpi {
+
+/// Starts and ends MPI. Make one, on the thread that will make every MPI call, before any other thread runs.
+class Session {
+ public:
+  Session();
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  /// Ends every rank: the way out of an error that the ranks could not agree on.
+  [[noreturn]] static void abort(int exit_code);
+};
+
+}  // namespace oncoscale::mpi

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <unordered_map>
+
+#include "core/main_thread.hpp"
+#include "core/timer.hpp"
+#include "mpi/coordinator.hpp"
+
+namespace oncoscale::mpi {
+
+/// Shares the units of many items (the tiles of many slides, say) among the threads of all ranks.
+///
+///   take() a unit, do it, release() it;
+///   deliver() a receipt for units whose results are stored;
+///   when all of an item's units are delivered, take_complete() hands it to one thread with every receipt;
+///   settle() ends the item with a result for rank 0. It may come at any time: a failed item is settled
+///   early.
+///
+/// Those calls are thread-safe. Meanwhile every rank's main thread is inside serve().
+class WorkQueue {
+ public:
+  struct Unit {
+    std::int64_t item = 0, index = 0;
+  };
+  struct Complete {
+    std::int64_t item = 0;
+    std::vector<std::string> receipts;
+  };
+  /// What rank 0 brings; ignored elsewhere.
+  struct Plan {
+    std::vector<Work> work;
+    std::string unit_name;  ///< for the progress display
+    OnResult on_result;
+  };
+
+  /// `takers` is the number of threads that call take() on this rank.
+  WorkQueue(const Comm& comm, MainThread& main, int takers) : comm_(comm), main_(main), takers_(takers) {}
+
+  /// Waits for a unit. Empty when this rank will get no more.
+  std::optional<Unit> take();
+  /// Marks a taken unit as processed. True if this rank now holds no other unit of that item.
+  bool release(const Unit& unit);
+  void deliver(std::int64_t item, std::int64_t units, std::string_view receipt);
+  /// Waits for an item to conclude. Empty when the queue has ended.
+  std::optional<Complete> take_complete();
+  void settle(std::int64_t item, std::string_view result);
+
+  /// Ends the queue on every rank, with an error that serve() throws.
+  void abandon(const std::exception_ptr& error);
+  /// Whether threads should drop what they have not begun.
+  [[nodiscard]] bool ended() const { return ended_; }
+
+  /// Collective. Passes messages until the queue has ended and `busy` says that this rank's threads are gone.
+  /// True if every item was settled, false after a stop request; throws AgreedError after abandon().
+  bool serve(Plan plan, const std::function<bool()>& busy);
+
+ private:
+  void post(Bytes message);
+  void end();
+  void halt();
+  void ask_if_low();
+  void handle(Note note, Unpacker& fields);
+
+  const Comm& comm_;
+  MainThread& main_;
+  int takers_;
+  std::atomic<bool> ended_ = false;
+
+  std::mutex mutex_;  // guards all that follows
+  std::condition_variable units_changed_, complete_changed_;
+  std::vector<Bytes> outbox_;
+  std::deque<Span> backlog_;
+  std::deque<Complete> complete_;
+  std::unordered_map<std::int64_t, std::int64_t> held_;  // by item: units granted and not yet released
+  std::int64_t backlog_units_ = 0, processed_ = 0, reported_ = 0;
+  int waiting_ = 0;
+  bool asking_ = true;  // the first grant comes unasked
+  bool dry_ = false, closed_ = false;
+  std::exception_ptr error_;
+  Stopwatch running_;
+};
+
+}  // namespace oncoscale::mpi
