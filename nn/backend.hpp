@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+
+#include "nn/dense.hpp"
+
+namespace oncoscale::nn {
+
+enum class Precision { fp32, bf16 };
+
+/// Memory with its own way of being freed.
+using Buffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
+
+/// Aligned to a cache line.
+Buffer allocate_aligned(std::size_t bytes);
+
+/// Runs a dense network. One thread makes an engine and uses it.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  /// `rgb` is an image of DenseNetwork::input_size(map) with no gaps between rows; `probabilities` gets the
+  /// map. The first call with each size of map prepares kernels for it, so callers should keep to a few
+  /// sizes.
+  virtual void run(const std::uint8_t* rgb, Size map, float* probabilities) = 0;
+};
+
+/// A dense network's weights, made ready for one kind of hardware. Thread-safe; it must outlive its engines.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::unique_ptr<Engine> make_engine() = 0;
+  /// Memory for an engine's input or output: pinned, where that lets a GPU copy while it computes.
+  virtual Buffer allocate(std::size_t bytes) { return allocate_aligned(bytes); }
+};
+
+/// Plain loops, summing in double precision: the oracle for the others.
+std::unique_ptr<Backend> make_reference_backend(DenseNetwork dense);
+
+std::unique_ptr<Backend> make_cpu_backend(DenseNetwork dense, Precision precision);
+/// Whether the processor multiplies in bf16, as opposed to emulating it or not offering it at all.
+bool cpu_has_bf16();
+
+struct Gpus {
+  int count = 0;
+  bool have_bf16 = false;
+  std::string why_none;  ///< such as "not built", or the driver's error
+};
+Gpus find_gpus();
+std::unique_ptr<Backend> make_cuda_backend(DenseNetwork dense, Precision precision, int gpu);
+
+/// Which tensors a back end holds in bf16: those on their way into a convolution. With `wide_last_conv` the
+/// last convolution is spared, for libraries that round a convolution's output to the type of its input.
+std::vector<bool> narrow_tensors(const Network& network, Precision precision, bool wide_last_conv);
+
+}  // namespace oncoscale::nn

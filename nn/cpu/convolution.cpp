@@ -1,0 +1,129 @@
+#include "nn/cpu/convolution.hpp"
+
+#include <oneapi/dnnl/dnnl.hpp>
+
+#include <mutex>
+
+#include "nn/backend.hpp"
+
+extern "C" void omp_set_num_threads(int);  // declared here because clang-tidy cannot read GCC's omp.h
+
+namespace oncoscale::nn {
+namespace {
+
+using dnnl::memory;
+using Tag = memory::format_tag;
+
+const dnnl::engine& processor() {
+  static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+  return engine;
+}
+
+memory::data_type type_of(const Rows& rows) {
+  return rows.narrow ? memory::data_type::bf16 : memory::data_type::f32;
+}
+
+dnnl::primitive_attr attributes(Activation activation) {
+  dnnl::post_ops after;
+  if (activation.kind != Activation::none) {
+    const auto algorithm = activation.kind == Activation::relu   ? dnnl::algorithm::eltwise_relu
+                           : activation.kind == Activation::tanh ? dnnl::algorithm::eltwise_tanh
+                                                                 : dnnl::algorithm::eltwise_logistic;
+    after.append_eltwise(1, algorithm, activation.slope, 0);
+  }
+  dnnl::primitive_attr result;
+  result.set_post_ops(after);
+  return result;
+}
+
+/// How many neighbouring pixels to present as one. Channels-last, a kernel of 4 taps at stride 2 over 3
+/// channels is the same memory as 2 taps at stride 1 over 6, which fills oneDNN's pairs of bf16 and runs
+/// faster.
+int pixels_merged(const Conv& conv, const Rows& in) {
+  const Taps& x = conv.window.x;
+  return conv.groups == 1 && x.dilation == 1 && x.count % x.stride == 0 && in.width % x.stride == 0 ? x.stride
+                                                                                                    : 1;
+}
+
+}  // namespace
+
+bool cpu_has_bf16() {
+  const dnnl::cpu_isa isa = dnnl::get_effective_cpu_isa();
+  return isa == dnnl::cpu_isa::avx512_core_bf16 || isa == dnnl::cpu_isa::avx512_core_amx;
+}
+
+struct ConvWeights::State {
+  explicit State(const Conv& layer) : conv(layer) {}
+
+  memory laid_out(const memory::desc& plain, const memory::desc& wanted, dnnl::stream& stream) {
+    const std::lock_guard lock(mutex);
+    for (const memory& layout : layouts) {
+      if (layout.get_desc() == wanted) return layout;
+    }
+    memory from(plain, processor(), const_cast<float*>(conv.weights.data()));
+    memory to(wanted, processor());
+    dnnl::reorder(from, to).execute(stream, from, to);
+    stream.wait();
+    return layouts.emplace_back(to);
+  }
+
+  const Conv& conv;
+  std::mutex mutex;
+  std::vector<memory> layouts;
+};
+
+ConvWeights::ConvWeights(const Conv& conv) : state_(std::make_unique<State>(conv)) {}
+ConvWeights::~ConvWeights() = default;
+
+struct CpuConvolution::State {
+  dnnl::stream stream{processor()};
+  dnnl::convolution_forward primitive;
+  std::unordered_map<int, memory> arguments;
+};
+
+CpuConvolution::CpuConvolution(ConvWeights& weights, const Rows& in, const Rows& out, int64_t out_rows) {
+  omp_set_num_threads(1);  // a setting of the calling thread, which oneDNN reads both now and when it runs
+  state_ = std::make_unique<State>();
+  const Conv& conv = weights.state_->conv;
+  const auto& [y, x] = conv.window;
+  const int merged = pixels_merged(conv, in);
+  const bool grouped = conv.groups > 1;
+
+  memory::dims kernel{out.channels / conv.groups, in.channels * merged / conv.groups, y.count,
+                      x.count / merged};
+  if (grouped) kernel.insert(kernel.begin(), conv.groups);
+  const memory::desc source({1, in.channels * merged, y.inputs(out_rows), in.width / merged}, type_of(in),
+                            Tag::nhwc);
+  const memory::desc target({1, out.channels, out_rows, out.width}, type_of(out), Tag::nhwc);
+  const memory::desc bias({out.channels}, memory::data_type::f32, Tag::x);
+  const dnnl::convolution_forward::primitive_desc description({dnnl::prop_kind::forward_inference,
+                                                               dnnl::algorithm::convolution_direct,
+                                                               source,
+                                                               {kernel, type_of(in), Tag::any},
+                                                               bias,
+                                                               target,
+                                                               {y.stride, x.stride / merged},
+                                                               {y.dilation - 1, x.dilation - 1},
+                                                               {0, 0},
+                                                               {0, 0}},
+                                                              attributes(conv.activation), processor());
+
+  const memory::desc plain(kernel, memory::data_type::f32, grouped ? Tag::gohwi : Tag::ohwi);
+  state_->primitive = dnnl::convolution_forward(description);
+  state_->arguments = {
+      {DNNL_ARG_SRC, memory(source, processor(), nullptr)},
+      {DNNL_ARG_DST, memory(target, processor(), nullptr)},
+      {DNNL_ARG_BIAS, memory(bias, processor(), const_cast<float*>(conv.bias.data()))},
+      {DNNL_ARG_WEIGHTS, weights.state_->laid_out(plain, description.weights_desc(), state_->stream)}};
+}
+
+CpuConvolution::~CpuConvolution() = default;
+
+void CpuConvolution::run(const Rows& in, const Rows& out) {
+  state_->arguments[DNNL_ARG_SRC].set_data_handle(in.data);
+  state_->arguments[DNNL_ARG_DST].set_data_handle(out.data);
+  state_->primitive.execute(state_->stream, state_->arguments);
+  state_->stream.wait();
+}
+
+}  // namespace oncoscale::nn

@@ -1,0 +1,14 @@
+#include "core/error.hpp"
+#include "nn/backend.hpp"
+
+namespace oncoscale::nn {
+
+Gpus find_gpus() {
+  return {.why_none = "this program was built without CUDA; rebuild it where nvcc and cuDNN are"};
+}
+
+std::unique_ptr<Backend> make_cuda_backend(DenseNetwork /*dense*/, Precision /*precision*/, int /*gpu*/) {
+  fail("{}", find_gpus().why_none);
+}
+
+}  // namespace oncoscale::nn

@@ -1,0 +1,75 @@
+#include "nn/cuda/convolution.hpp"
+
+#include <array>
+#include <limits>
+
+namespace oncoscale::nn {
+namespace {
+
+constexpr std::size_t kMaxWorkspace = std::size_t{1} << 30;
+
+cudnnDataType_t type_of(const DeviceTensor& tensor) {
+  return tensor.narrow ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
+}
+
+}  // namespace
+
+CudnnConvolution::TensorDescriptor CudnnConvolution::describe(const DeviceTensor& tensor) {
+  if (tensor.size() > std::numeric_limits<int>::max())
+    fail("a tensor is too large for cuDNN; use a smaller --tile");
+  auto descriptor = create<TensorDescriptor>(cudnnCreateTensorDescriptor);
+  check(cudnnSetTensor4dDescriptor(descriptor.get(), CUDNN_TENSOR_NHWC, type_of(tensor), 1,
+                                   static_cast<int>(tensor.channels), static_cast<int>(tensor.height),
+                                   static_cast<int>(tensor.width)));
+  return descriptor;
+}
+
+CudnnConvolution::CudnnConvolution(cudnnHandle_t cudnn, const ConvolutionCall& call)
+    : in_(describe(call.in)),
+      out_(describe(call.out)),
+      filter_(create<decltype(filter_)>(cudnnCreateFilterDescriptor)),
+      convolution_(create<decltype(convolution_)>(cudnnCreateConvolutionDescriptor)) {
+  const auto& [y, x] = call.window;
+  check(cudnnSetFilter4dDescriptor(filter_.get(), type_of(call.in), CUDNN_TENSOR_NHWC,
+                                   static_cast<int>(call.out.channels),
+                                   static_cast<int>(call.in.channels / call.groups), y.count, x.count));
+  check(cudnnSetConvolution2dDescriptor(convolution_.get(), 0, 0, y.stride, x.stride, y.dilation, x.dilation,
+                                        CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
+  check(cudnnSetConvolutionGroupCount(convolution_.get(), call.groups));
+  choose_algorithm(cudnn, call.in.narrow);
+}
+
+// By cuDNN's heuristics and never by timing, which could give two ranks different algorithms and so different
+// bits.
+void CudnnConvolution::choose_algorithm(cudnnHandle_t cudnn, bool narrow) {
+  const cudnnMathType_t math = narrow ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH;
+  check(cudnnSetConvolutionMathType(convolution_.get(), math));
+  std::array<cudnnConvolutionFwdAlgoPerf_t, std::size_t{2} * CUDNN_CONVOLUTION_FWD_ALGO_COUNT> ranked{};
+  int count = 0;
+  check(cudnnGetConvolutionForwardAlgorithm_v7(cudnn, in_.get(), filter_.get(), convolution_.get(),
+                                               out_.get(), static_cast<int>(ranked.size()), &count,
+                                               ranked.data()));
+  for (int i = 0; i < count; ++i) {
+    const auto& candidate = ranked.at(i);
+    // The FFT and Winograd algorithms round differently across a tile.
+    const bool direct = candidate.algo == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM ||
+                        candidate.algo == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM;
+    if (candidate.status != CUDNN_STATUS_SUCCESS || !direct) continue;
+    check(cudnnSetConvolutionMathType(convolution_.get(), narrow ? candidate.mathType : math));
+    algorithm_ = candidate.algo;
+    const cudnnStatus_t status = cudnnGetConvolutionForwardWorkspaceSize(
+        cudnn, in_.get(), filter_.get(), convolution_.get(), out_.get(), algorithm_, &workspace_bytes_);
+    if (status == CUDNN_STATUS_SUCCESS && workspace_bytes_ <= kMaxWorkspace) return;
+  }
+  fail("cuDNN has no algorithm for one of the model's convolutions; try --precision fp32 or --device cpu");
+}
+
+void CudnnConvolution::run(cudnnHandle_t cudnn, const ConvolutionCall& call, void* workspace) const {
+  const float one = 1;
+  const float zero = 0;
+  check(cudnnConvolutionForward(cudnn, &one, in_.get(), call.in.data, filter_.get(), call.weights,
+                                convolution_.get(), algorithm_, workspace, workspace_bytes_, &zero,
+                                out_.get(), call.out.data));
+}
+
+}  // namespace oncoscale::nn

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "nn/cuda/check.hpp"
+#include "nn/cuda/device.hpp"
+
+namespace oncoscale::nn {
+
+/// A cuDNN convolution of one shape. In bf16 it runs on tensor cores and sums in fp32. In fp32 it keeps off
+/// them, because TF32 has too few digits to match patch-by-patch evaluation within 1e-4.
+class CudnnConvolution {
+ public:
+  CudnnConvolution(cudnnHandle_t cudnn, const ConvolutionCall& call);
+
+  [[nodiscard]] std::size_t workspace_bytes() const { return workspace_bytes_; }
+  void run(cudnnHandle_t cudnn, const ConvolutionCall& call, void* workspace) const;
+
+ private:
+  using TensorDescriptor = Owned<cudnnTensorDescriptor_t, cudnnDestroyTensorDescriptor>;
+  static TensorDescriptor describe(const DeviceTensor& tensor);
+  void choose_algorithm(cudnnHandle_t cudnn, bool narrow);
+
+  TensorDescriptor in_, out_;
+  Owned<cudnnFilterDescriptor_t, cudnnDestroyFilterDescriptor> filter_;
+  Owned<cudnnConvolutionDescriptor_t, cudnnDestroyConvolutionDescriptor> convolution_;
+  cudnnConvolutionFwdAlgo_t algorithm_{};
+  std::size_t workspace_bytes_ = 0;
+};
+
+}  // namespace oncoscale::nn

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "nn/cuda/kernels.hpp"
+
+namespace oncoscale::nn {
+
+cudaError_t launch_kernel(const Kernel& kernel, cudaStream_t stream);
+
+}  // namespace oncoscale::nn

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+
+#include "nn/model.hpp"
+
+namespace oncoscale::nn {
+
+/// What a model expects of its input, and what its outputs mean.
+struct Conventions {
+  enum class Outputs {
+    automatic,  ///< probabilities after a final Softmax, LogSoftmax or Sigmoid, and logits otherwise
+    probabilities,
+    logits
+  };
+
+  bool bgr = false;
+  std::array<float, 3> scale{1 / 255.0F, 1 / 255.0F, 1 / 255.0F};  ///< input = byte * scale + shift
+  std::array<float, 3> shift{};
+  Outputs outputs = Outputs::automatic;
+  int output_index = 0;
+};
+
+/// A patch classifier converted to run over a whole image at once, by making its kernels sparse.
+/// The sample at column i, row j of its map is the classifier's answer for the patch at (stride i, stride j).
+struct DenseNetwork {
+  Network network;  ///< from bytes less kByteOffset to probabilities
+  Size patch;
+  int64_t stride = 1;
+  int output_index = 0;
+
+  [[nodiscard]] Size input_size(Size map) const {
+    return {(map.width - 1) * stride + patch.width, (map.height - 1) * stride + patch.height};
+  }
+};
+
+/// The product of the layers' strides. A dense network's stride may be any divisor of it.
+int64_t network_stride(const Model& model);
+
+bool ends_in_probabilities(const Network& network);
+
+/// Layers keep their weights. Each gives up as much of its stride as `stride` asks for, and the taps of later
+/// layers move apart by the same factor.
+DenseNetwork to_dense(const Model& model, const Conventions& conventions, int64_t stride);
+
+}  // namespace oncoscale::nn
