@@ -1,0 +1,104 @@
+#include "io/jpeg.hpp"
+
+#include <csetjmp>
+#include <cstdio>
+
+// These two need <cstdio> first, and this order.
+#include <jpeglib.h>
+//
+#include <jerror.h>
+
+namespace oncoscale::io {
+namespace {
+
+/// libjpeg reports errors by a long jump, so nothing with a destructor may live inside a guarded step.
+class Decoder {
+ public:
+  /// Stray bytes between markers are common in photographs and harmless, but in a scanner's tile mean damage.
+  explicit Decoder(bool allow_stray_bytes) : allow_stray_bytes_(allow_stray_bytes) {
+    jpeg.err = jpeg_std_error(&errors_);
+    jpeg.client_data = this;
+    errors_.error_exit = give_up;
+    errors_.emit_message = [](j_common_ptr common, int level) {
+      const int code = common->err->msg_code;
+      const bool harmless =
+          code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM || code == JWRN_NOT_SEQUENTIAL ||
+          (code == JWRN_EXTRANEOUS_DATA && static_cast<Decoder*>(common->client_data)->allow_stray_bytes_);
+      if (level < 0 && !harmless) give_up(common);
+    };
+    guarded([&] { jpeg_create_decompress(&jpeg); });
+  }
+  ~Decoder() { jpeg_destroy_decompress(&jpeg); }
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+
+  template <class Step>
+  void guarded(Step step) {
+    if (setjmp(escape_) != 0) fail("damaged JPEG data ({})", message_.data());
+    step();
+  }
+
+  void read_header(std::string_view stream, bool needs_image) {
+    guarded([&] {
+      jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(stream.data()), stream.size());
+      jpeg_read_header(&jpeg, needs_image ? TRUE : FALSE);
+    });
+  }
+
+  jpeg_decompress_struct jpeg{};
+
+ private:
+  [[noreturn]] static void give_up(j_common_ptr common) {
+    auto* decoder = static_cast<Decoder*>(common->client_data);
+    common->err->format_message(common, decoder->message_.data());
+    std::longjmp(decoder->escape_, 1);
+  }
+
+  bool allow_stray_bytes_;
+  jpeg_error_mgr errors_{};
+  std::jmp_buf escape_{};
+  std::array<char, JMSG_LENGTH_MAX> message_{};
+};
+
+}  // namespace
+
+Size jpeg_size(std::string_view stream) {
+  Decoder decoder(true);
+  decoder.read_header(stream, true);
+  return {decoder.jpeg.image_width, decoder.jpeg.image_height};
+}
+
+void decode_jpeg(std::string_view stream, std::string_view tables, JpegColour colour, const ImageView& out) {
+  Decoder decoder(colour == JpegColour::as_marked);
+  jpeg_decompress_struct& jpeg = decoder.jpeg;
+  if (!tables.empty()) decoder.read_header(tables, false);
+  decoder.read_header(stream, true);
+
+  const Size size{jpeg.image_width, jpeg.image_height};
+  if (size.width < out.size.width || size.height < out.size.height || 3 * size.width > out.row_bytes ||
+      size.area() > std::max<int64_t>(out.size.area(), 1 << 24)) {
+    fail("damaged JPEG data (it is {} x {} pixels, not {} x {})", size.width, size.height, out.size.width,
+         out.size.height);
+  }
+  if (jpeg.num_components == 4) fail("the JPEG data is CMYK; save it as RGB");
+  if (colour == JpegColour::rgb_unless_jfif)
+    colour = jpeg.saw_JFIF_marker != 0 ? JpegColour::ycbcr : JpegColour::rgb;
+  if (jpeg.num_components == 3 && colour != JpegColour::as_marked) {
+    jpeg.jpeg_color_space = colour == JpegColour::rgb ? JCS_RGB : JCS_YCbCr;
+  }
+  jpeg.out_color_space = JCS_RGB;
+
+  std::vector<JSAMPROW> rows(size.height);
+  std::vector<JSAMPLE> unwanted_row(size.height > out.size.height ? 3 * size.width : 0);
+  for (int64_t y = 0; y < size.height; ++y)
+    rows[y] = y < out.size.height ? out.at(0, y) : unwanted_row.data();
+  decoder.guarded([&] {
+    jpeg_start_decompress(&jpeg);
+    while (jpeg.output_scanline < jpeg.output_height) {
+      jpeg_read_scanlines(&jpeg, &rows[jpeg.output_scanline], jpeg.output_height - jpeg.output_scanline);
+    }
+    jpeg_finish_decompress(&jpeg);
+  });
+}
+
+}  // namespace oncoscale::io

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+
+#include "io/image.hpp"
+
+namespace oncoscale::io {
+
+/// What a JPEG stream's three components are. In a TIFF file the tag decides: Aperio stores RGB in streams
+/// that look like YCbCr.
+enum class JpegColour {
+  as_marked,
+  rgb,
+  ycbcr,
+  rgb_unless_jfif  ///< Bio-Formats tags ordinary JFIF streams as RGB
+};
+
+Size jpeg_size(std::string_view stream);
+
+/// Decodes a stream that is at least as large as `out` and no wider than its row pitch. `tables` are those
+/// that a TIFF file's tiles share, if any. Throws on any sign of damage, where libjpeg by itself would paint
+/// the rest grey.
+void decode_jpeg(std::string_view stream, std::string_view tables, JpegColour colour, const ImageView& out);
+
+}  // namespace oncoscale::io

@@ -1,0 +1,106 @@
+#include "io/region.hpp"
+
+#include "io/resample.hpp"
+
+namespace oncoscale::io {
+namespace {
+
+/// Source pixels are resampled in squares of at most this side, so memory does not grow with the reduction.
+constexpr double kSourceSide = 1536;
+
+/// The indices that positions [start, start + count) show, and the least range that holds them.
+struct Mirrored {
+  Mirrored(int64_t start, int64_t count, int64_t size) {
+    for (int64_t i = start; i < start + count; ++i) indices.push_back(mirror(i, size));
+    first = std::ranges::min(indices);
+    length = std::ranges::max(indices) - first + 1;
+  }
+
+  std::vector<int64_t> indices;
+  int64_t first = 0, length = 0;
+};
+
+class RegionReader {
+ public:
+  RegionReader(TileCache& cache, const Slide& slide, const Scale& scale)
+      : cache_(cache), slide_(slide), scale_(scale), level_(slide.info().levels.at(scale.level)) {}
+
+  void read_mirrored(const Rect& rect, const ImageView& out) {
+    if (intersect(rect, whole(scale_.size)) == rect) return read_scaled(rect, out);
+    const Mirrored columns(rect.x, rect.width, scale_.size.width);
+    const Mirrored rows(rect.y, rect.height, scale_.size.height);
+    thread_local Image inside;
+    const ImageView source = inside.reshape({columns.length, rows.length});
+    read_scaled({columns.first, rows.first, columns.length, rows.length}, source);
+    for (int64_t y = 0; y < rect.height; ++y) {
+      for (int64_t x = 0; x < rect.width; ++x) {
+        std::memcpy(out.at(x, y), source.at(columns.indices[x] - columns.first, rows.indices[y] - rows.first),
+                    3);
+      }
+    }
+  }
+
+  RegionStatus status;
+
+ private:
+  void read_scaled(const Rect& rect, const ImageView& out) {
+    if (scale_.factor_x == 1 && scale_.factor_y == 1) return read_level(rect, out);
+    const auto side =
+        std::max<int64_t>(1, static_cast<int64_t>(kSourceSide / std::max(scale_.factor_x, scale_.factor_y)));
+    thread_local Image unscaled;
+    for (int64_t y = 0; y < rect.height; y += side) {
+      for (int64_t x = 0; x < rect.width; x += side) {
+        const Rect part = intersect({x, y, side, side}, whole(rect.size()));
+        const Resampler resampler(level_.size, scale_.factor_x, scale_.factor_y,
+                                  {rect.x + x, rect.y + y, part.width, part.height});
+        const ImageView source = unscaled.reshape(resampler.source_rect().size());
+        read_level(resampler.source_rect(), source);
+        resampler.run(source, out.part(part));
+      }
+    }
+  }
+
+  void read_level(const Rect& rect, const ImageView& out) {
+    for (int64_t row = rect.y / level_.tile.height; row * level_.tile.height < rect.bottom(); ++row) {
+      for (int64_t column = rect.x / level_.tile.width; column * level_.tile.width < rect.right(); ++column) {
+        const Rect source = level_.tile_rect(column, row);
+        const Rect both = intersect(source, rect);
+        const ImageView target = out.part({both.x - rect.x, both.y - rect.y, both.width, both.height});
+        const auto tile = cache_.get(slide_, static_cast<int>(scale_.level), column, row);
+        if (tile->error.empty()) {
+          copy_pixels(
+              tile->pixels.view().part({both.x - source.x, both.y - source.y, both.width, both.height}),
+              target);
+          status.readable = true;
+        } else {
+          fill(target, slide_.info().background);
+          note_damage(source, tile->error);
+        }
+      }
+    }
+  }
+
+  void note_damage(const Rect& source, const std::string& cause) {
+    const SlideInfo& info = slide_.info();
+    const Rect level0 =
+        intersect(scale_of_level(info, scale_.level, 1, 1).to_level0(source), whole(info.size()));
+    if (std::ranges::find(status.damage, level0, &Damage::level0) == status.damage.end())
+      status.damage.push_back({level0, cause});
+  }
+
+  TileCache& cache_;
+  const Slide& slide_;
+  const Scale& scale_;
+  const Level& level_;
+};
+
+}  // namespace
+
+RegionStatus read_region(TileCache& cache, const Slide& slide, const Scale& scale, const Rect& rect,
+                         const ImageView& out) {
+  RegionReader reader(cache, slide, scale);
+  reader.read_mirrored(rect, out);
+  return std::move(reader.status);
+}
+
+}  // namespace oncoscale::io

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <vector>
+
+#include "io/file.hpp"
+
+namespace oncoscale::io {
+
+struct Picture {
+  std::string caption;
+  Bytes image;  ///< a JPEG or PNG file
+};
+
+/// Writes one self-contained HTML page from top to bottom. Everything that it is given is text, never markup.
+class Report {
+ public:
+  enum class Tone { plain, good, warning, bad };
+
+  struct Cell {
+    std::string text;
+    Tone tone = Tone::plain;
+    std::string link;  ///< the anchor of a heading
+    double bar = -1;   ///< from 0 to 1, drawn behind the text
+  };
+  struct Column {
+    std::string title;
+    bool numeric = false;
+  };
+  struct Figure {
+    std::string value, label;
+  };
+
+  Report(const fs::path& path, std::string_view title, std::string_view subtitle);
+
+  void heading(std::string_view text);
+  void subheading(std::string_view text, std::string_view anchor = {});
+  void paragraph(std::string_view text, Tone tone = Tone::plain);
+  /// A row of large numbers.
+  void figures(const std::vector<Figure>& figures);
+  /// Side by side.
+  void pictures(const std::vector<Picture>& pictures);
+
+  void begin_table(const std::vector<Column>& columns);
+  void row(const std::vector<Cell>& cells);
+  void end_table();
+
+  void close();
+
+ private:
+  void add(std::string_view html);
+
+  OutputFile file_;
+  std::string pending_;
+  std::vector<Column> columns_;
+};
+
+}  // namespace oncoscale::io

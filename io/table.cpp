@@ -1,0 +1,176 @@
+#include "io/table.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace oncoscale::io {
+namespace {
+
+constexpr std::int64_t kMaxTextBytes = std::int64_t{1} << 30;
+constexpr int kMaxRowsAboveHeader = 50;
+
+/// "# Slide Path" as "slide_path", and "X (px)" as "x".
+std::string column_name(std::string_view cell) {
+  if (cell.starts_with('#')) cell.remove_prefix(1);
+  std::string name = to_lower(trim(cell));
+  for (const std::string_view unit : {"(px)", "[px]", "(pixels)", "(µm/px)", "(um/px)"}) {
+    if (name.ends_with(unit)) name = trim(std::string_view(name).substr(0, name.size() - unit.size()));
+  }
+  std::ranges::replace_if(
+      name, [](char c) { return c == ' ' || c == '-'; }, '_');
+  return name;
+}
+
+/// Whether the digits before the first `mark` are few enough, and each run after one is three long.
+bool grouped_in_thousands(std::string_view digits, char mark) {
+  const std::vector<std::string_view> groups = split(digits, mark);
+  const double first = std::abs(parse_number(groups[0]).value_or(0));
+  return first >= 1 && first < 1000 &&
+         std::all_of(groups.begin() + 1, groups.end(), [](auto group) { return group.size() == 3; });
+}
+
+}  // namespace
+
+Bytes read_text(const fs::path& path) {
+  try {
+    Bytes text = read_file(path, kMaxTextBytes);
+    if (text.find('\0') != Bytes::npos) fail("not UTF-8 text; from a spreadsheet, save it as CSV UTF-8");
+    if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+    return text;
+  } catch (const Error& error) {
+    fail("{}: {}", path.string(), error.what());
+  }
+}
+
+TableReader::TableReader(const fs::path& path, const std::vector<ColumnNames>& required) : TableReader(path) {
+  if (find_header(required)) return;
+  std::vector<std::string> names;
+  for (const ColumnNames& each : required) names.emplace_back(each.front());
+  fail("{}: no header row with the column{} {}", path.string(), names.size() > 1 ? "s" : "",
+       join(names, " and "));
+}
+
+std::optional<TableReader> TableReader::open(const fs::path& path, const std::vector<ColumnNames>& required) {
+  TableReader table(path);
+  if (!table.find_header(required)) return std::nullopt;
+  return table;
+}
+
+bool TableReader::find_header(const std::vector<ColumnNames>& required) {
+  for (int row = 0; row < kMaxRowsAboveHeader && at_ < text_.size(); ++row) {
+    const std::size_t start = at_;
+    const std::int64_t line = next_line_;
+    // A line feed as the separator stands for a table of one column, whose cells may then hold any of the
+    // others.
+    for (const char separator : {'\n', ',', ';', '\t', '|'}) {
+      at_ = start;
+      next_line_ = line;
+      separator_ = separator;
+      read_row();
+      header_.clear();
+      for (const std::string& cell : cells_) header_.push_back(column_name(cell));
+      if (std::ranges::all_of(required, [&](const ColumnNames& names) { return column(names).has_value(); }))
+        return true;
+    }
+  }
+  return false;
+}
+
+std::optional<std::size_t> TableReader::column(const ColumnNames& names) const {
+  for (const std::string_view name : names) {
+    const auto count = std::ranges::count(header_, name);
+    if (count > 1) fail_here(fmt::format("{} columns are called {}; keep one", count, name));
+    if (count == 1) return std::ranges::find(header_, name) - header_.begin();
+  }
+  return std::nullopt;
+}
+
+void TableReader::read_quoted(std::string& cell) {
+  cell.clear();
+  for (; at_ < text_.size(); ++at_) {
+    if (text_[at_] == '"' && text_[++at_] != '"') return;
+    if (text_[at_] == '\n') ++next_line_;
+    cell += text_[at_];
+  }
+  unclosed_quote_ = true;
+}
+
+bool TableReader::read_row() {
+  if (at_ >= text_.size()) return false;
+  line_ = next_line_++;
+  unclosed_quote_ = false;
+  cells_.assign(1, {});
+  for (bool blank = true; at_ < text_.size();) {
+    const char c = text_[at_++];
+    if (c == '\r' && text_[at_] == '\n') ++at_;
+    if (c == '\n' || c == '\r') break;
+    if (c == separator_) {
+      cells_.emplace_back();
+    } else if (c == '"' && blank) {
+      read_quoted(cells_.back());
+    } else {
+      cells_.back() += c;
+    }
+    blank = c == separator_ || (blank && c == ' ');
+  }
+  return true;
+}
+
+bool TableReader::row_is_header() const {
+  return std::ranges::equal(cells_, header_, [](const std::string& cell, const std::string& name) {
+    return column_name(cell) == name;
+  });
+}
+
+bool TableReader::next() {
+  while (read_row()) {
+    if (text(0).starts_with("# ") || text(0) == "#") continue;
+    if (unclosed_quote_) fail_here("a quotation mark is never closed");
+    std::size_t filled = cells_.size();
+    while (filled > 0 && text(filled - 1).empty()) --filled;
+    if (filled == 0 || row_is_header()) continue;  // tables joined with cat repeat their header
+    if (filled > header_.size()) {
+      fail_here(fmt::format(
+          "{} cells under a header of {}; put quotes round text that holds the separator, and write "
+          "numbers with a decimal point",
+          filled, header_.size()));
+    }
+    return true;
+  }
+  return false;
+}
+
+std::string_view TableReader::text(std::optional<std::size_t> column) const {
+  return column && *column < cells_.size() ? trim(cells_[*column]) : std::string_view{};
+}
+
+std::optional<double> TableReader::number(std::optional<std::size_t> column) const {
+  const std::string_view cell = text(column);
+  if (const auto plain = parse_number(cell)) return plain;
+  std::string digits = to_lower(cell);
+  if (digits.empty() || digits == "na" || digits == "n/a" || digits == "#n/a" || digits == "nan")
+    return std::nullopt;
+
+  const std::string& name = header_.at(column.value_or(0));
+  if (const std::size_t last = digits.find_last_of(".,"); last != std::string::npos) {
+    const char other = digits[last] == ',' ? '.' : ',';
+    if (digits.find(other) != std::string::npos) {
+      if (grouped_in_thousands(digits.substr(0, last), other)) std::erase(digits, other);
+    } else if (separator_ != ';' && grouped_in_thousands(digits, ',')) {
+      fail_here(fmt::format(
+          "{} is '{}', whose comma could mark decimals or thousands; write it with a point or with neither",
+          name, cell));
+    }
+    std::ranges::replace(digits, ',', '.');
+  }
+  const auto value = parse_number(digits);
+  if (!value) fail_here(fmt::format("{} is '{}', which is not a number", name, cell));
+  return value;
+}
+
+void TableReader::fail_here(std::string_view message) const {
+  fail("{}, line {}: {}", path_.string(), line_, message);
+}
+
+}  // namespace oncoscale::io

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+
+#include "io/file.hpp"
+
+namespace oncoscale::io {
+
+/// The names that a column may go by, in lower case with underscores, the usual one first.
+using ColumnNames = std::vector<std::string_view>;
+
+/// The bytes of a text file, less any byte-order mark. Errors name the file.
+Bytes read_text(const fs::path& path);
+
+/// Reads a table as people and spreadsheets save it: separated by commas, semicolons, tabs or bars, with any
+/// line ending, quotes, header case and column order, a title above the header, and empty or comment rows.
+/// Errors name the file and the line.
+class TableReader {
+ public:
+  /// The header is the first row that has all of the required columns.
+  TableReader(const fs::path& path, const std::vector<ColumnNames>& required);
+  /// Empty, instead of an error, if no row does.
+  static std::optional<TableReader> open(const fs::path& path, const std::vector<ColumnNames>& required);
+
+  /// The column with the earliest of these names. Throws if two columns have that name.
+  [[nodiscard]] std::optional<std::size_t> column(const ColumnNames& names) const;
+
+  /// Moves to the next row; false at the end.
+  bool next();
+  /// Trimmed; empty for a missing cell or column.
+  [[nodiscard]] std::string_view text(std::optional<std::size_t> column) const;
+  /// Empty for an empty or NA cell. Takes a decimal comma, unless it could be a thousands separator.
+  [[nodiscard]] std::optional<double> number(std::optional<std::size_t> column) const;
+  [[noreturn]] void fail_here(std::string_view message) const;
+
+ private:
+  explicit TableReader(fs::path path) : path_(std::move(path)), text_(read_text(path_)) {}
+  bool find_header(const std::vector<ColumnNames>& required);
+  bool read_row();
+  void read_quoted(std::string& cell);
+  [[nodiscard]] bool row_is_header() const;
+
+  fs::path path_;
+  Bytes text_;
+  std::size_t at_ = 0;
+  std::int64_t line_ = 0, next_line_ = 1;
+  char separator_ = ',';
+  std::vector<std::string> header_, cells_;
+  bool unclosed_quote_ = false;
+};
+
+}  // namespace oncoscale::io

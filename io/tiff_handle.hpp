@@ -1,0 +1,42 @@
+#pragma once
+
+#include <tiffio.h>
+
+#include <filesystem>
+#include <string>
+
+namespace oncoscale::io {
+
+/// Stops libtiff from printing to stderr on OpenSlide's behalf.
+void silence_libtiff();
+
+/// An open TIFF file, for one thread at a time, which keeps libtiff's complaints instead of printing them.
+class TiffHandle {
+ public:
+  /// `mode` is TIFFOpen's.
+  TiffHandle(const std::filesystem::path& file, const char* mode);
+  ~TiffHandle();
+  TiffHandle(const TiffHandle&) = delete;
+  TiffHandle& operator=(const TiffHandle&) = delete;
+
+  [[nodiscard]] TIFF* get() const { return tiff_; }
+  /// Throws libtiff's last complaint unless `ok`.
+  void check(bool ok) const;
+  /// Whether a codec has warned of damaged data, while decoding on regardless.
+  [[nodiscard]] bool saw_damage() const { return saw_damage_; }
+
+  /// A tag of the current directory that has one value of type T, or its default.
+  template <class T>
+  [[nodiscard]] T tag(std::uint32_t id) const {
+    T value{};
+    TIFFGetFieldDefaulted(tiff_, id, &value);
+    return value;
+  }
+
+ private:
+  TIFF* tiff_ = nullptr;
+  std::string complaint_;
+  bool saw_damage_ = false;
+};
+
+}  // namespace oncoscale::io
