@@ -1,0 +1,82 @@
+#pragma once
+
+#include "core/main_thread.hpp"
+#include "io/json.hpp"
+#include "mpi/comm.hpp"
+#include "nn/backend.hpp"
+#include "tiling/journal.hpp"
+#include "tiling/state.hpp"
+
+namespace oncoscale::tiling {
+
+/// A surveyed slide, open on this rank.
+struct SurveyedSlide {
+  const io::Input* input = nullptr;
+  Identity identity;
+  Survey survey;
+  TileGrid grid;
+  std::unique_ptr<io::Slide> slide;
+  std::string crash_marker;
+};
+
+/// One tile's pixels, at the working scale.
+struct Block {
+  const SurveyedSlide& slide;
+  Rect tile;
+  Rect window;  ///< the tile with its halo, which is what `rgb` holds
+  const std::uint8_t* rgb = nullptr;
+};
+
+/// One thread's means of turning blocks into results.
+class Lane {
+ public:
+  virtual ~Lane() = default;
+  /// Fills in the result's `payload` and `found`, which must depend on nothing but the block.
+  virtual void process(const Block& block, TileResult& result) = 0;
+};
+
+/// A slide whose tiles are all done, and what is needed to write its outputs.
+struct Finishing {
+  const SurveyedSlide& slide;
+  Journal& journal;
+  io::OutputSet& outputs;
+  MainThread& main;
+  io::TileCache& cache;
+  std::vector<io::Picture>* pictures;  ///< to add to; null past the report's cap
+};
+
+/// What a command does with tiles. run_slide_job() does the rest: it surveys, deals, reads, journals and
+/// reports.
+class Application {
+ public:
+  struct Description {
+    std::string command;
+    std::string title;
+    std::string thing, things;  ///< what it finds
+    TileSpec tiles;
+    std::vector<std::string> suffixes;     ///< of each slide's outputs
+    std::vector<std::string> job_outputs;  ///< besides run.json and report.html
+    std::string device;
+    int lanes = 0;                     ///< 0 for one a thread
+    std::vector<std::string> notices;  ///< for the top of the report
+  };
+
+  virtual ~Application() = default;
+
+  [[nodiscard]] virtual Description describe() const = 0;
+  /// Adds all that results depend on. Stored work is resumed only under the same.
+  virtual void add_settings(io::Json& settings) const = 0;
+  /// Memory for a block.
+  virtual nn::Buffer allocate(std::size_t bytes) = 0;
+  virtual std::unique_ptr<Lane> make_lane(StageTimes& times) = 0;
+  /// Stages the slide's outputs, and returns how many things it holds. Any thread may call it.
+  virtual int64_t finish_slide(const Finishing& finishing) = 0;
+
+  /// Collective, once no input is pending. Only rank 0 has the outcomes.
+  virtual void conclude(const mpi::Comm& /*comm*/, const std::vector<io::Input>& /*inputs*/,
+                        const std::vector<Outcome>& /*outcomes*/) {}
+  /// On rank 0: stages the job's own outputs and adds to the top of its report.
+  virtual void summarise(io::OutputSet& /*outputs*/, io::Report& /*report*/) const {}
+};
+
+}  // namespace oncoscale::tiling

@@ -1,0 +1,177 @@
+// Every common stain (haematoxylin, eosin, DAB) absorbs green more than it absorbs the lesser of red and
+// blue. Shadows, dust and uneven lighting absorb all three alike. So tissue is told from glass by that
+// excess, measured against the slide's own glass, which lets the threshold sit far below any that brightness
+// would allow.
+
+#include "tiling/find_tissue.hpp"
+
+#include <opencv2/imgproc.hpp>
+
+#include <cmath>
+
+#include "io/opencv.hpp"
+
+namespace oncoscale::tiling {
+namespace {
+
+using Pixel = cv::Vec3b;
+
+// Stain is stored in a byte, as kStainZero + kStainScale x optical density.
+constexpr float kStainScale = 500;
+constexpr int kStainZero = 32;
+constexpr double kLeastStain = 0.012 * kStainScale;  // three grey levels
+
+constexpr double kMarginUm = 24;     // kept round tissue
+constexpr double kGapUm = 40;        // half the widest hole that is filled
+constexpr double kInkRadiusUm = 16;  // half the thinnest pen stroke
+constexpr double kInkFringeUm = 20;  // where ink blurs into glass and looks like stain
+
+int brightest(const Pixel& p) {
+  return std::max({p[0], p[1], p[2]});
+}
+int darkest(const Pixel& p) {
+  return std::min({p[0], p[1], p[2]});
+}
+
+template <class T>
+T median(std::vector<T> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+/// A sample of the cells that are bright, unstained and like their neighbours. Pure white is left out: it is
+/// what scanners put where they did not scan, and is brighter than their glass.
+std::vector<cv::Point> sample_glass(const cv::Mat3b& image) {
+  const int step = 1 + static_cast<int>(std::sqrt(static_cast<double>(image.total()) / 65536));
+  std::vector<cv::Point> sample;
+  std::size_t looked_at = 0;
+  for (int y = 0; y + 1 < image.rows; y += step) {
+    for (int x = 0; x + 1 < image.cols; x += step, ++looked_at) {
+      const Pixel& p = image(y, x);
+      const int roughness =
+          std::max(std::abs(p[1] - image(y, x + 1)[1]), std::abs(p[1] - image(y + 1, x)[1]));
+      const bool unstained = (p[0] + p[2]) / 2 - p[1] <= 8 && brightest(p) - darkest(p) <= 40;
+      if (darkest(p) >= 160 && darkest(p) < 254 && unstained && roughness <= 4) sample.emplace_back(x, y);
+    }
+  }
+  if (sample.size() < std::max<std::size_t>(16, looked_at / 50)) return {};
+
+  // Smooth, faded tissue can pass those tests too, but is darker than the glass beside it.
+  std::ranges::sort(sample, std::greater{},
+                    [&](cv::Point at) { return std::tuple(image(at)[1], at.y, at.x); });
+  const int bright = image(sample[sample.size() / 10])[1];
+  std::erase_if(sample, [&](cv::Point at) { return image(at)[1] < bright - 4; });
+  return sample;
+}
+
+/// Optical density of each channel value, against the glass.
+class Densities {
+ public:
+  Densities(const cv::Mat3b& image, const std::vector<cv::Point>& glass) {
+    for (int c = 0; c < 3; ++c) {
+      std::vector<int> values;
+      for (const cv::Point at : glass) values.push_back(image(at)[c]);
+      const auto clear = static_cast<float>(values.empty() ? 255 : median(values));
+      for (int v = 0; v < 256; ++v) tables_[c][v] = std::log((clear + 1) / static_cast<float>(v + 1));
+    }
+  }
+
+  cv::Vec3f operator()(const Pixel& p) const {
+    return {tables_[0][p[0]], tables_[1][p[1]], tables_[2][p[2]]};
+  }
+
+ private:
+  std::array<std::array<float, 256>, 3> tables_{};
+};
+
+/// Colours that no H&E or DAB gives over a whole cell of the mask.
+bool looks_like_ink(const Pixel& p, const cv::Vec3f& density) {
+  const int r = p[0];
+  const int g = p[1];
+  const int b = p[2];
+  const bool green = g > r + 15 && density[2] > 0.8F * density[1];
+  const bool blue = (b - r > 60 && density[0] > 1.4F * density[1]) || (g >= r - 3 && b - std::max(r, g) > 75);
+  const bool red = r - b > 110 && r - g > 110 && density[2] > 0.8F * density[1];
+  const bool black = brightest(p) - darkest(p) < (brightest(p) < 70 ? 22 : 12) && brightest(p) < 140;
+  return green || blue || red || black;
+}
+
+cv::Mat disc(double radius_um, double cell_um) {
+  const int side = 2 * std::max(1, static_cast<int>(std::lround(radius_um / cell_um))) + 1;
+  return cv::getStructuringElement(cv::MORPH_ELLIPSE, {side, side});
+}
+
+/// Cells that are clearly stained, or faintly but along with their neighbours.
+cv::Mat1b stained_cells(cv::Mat1b stain, const std::vector<cv::Point>& glass) {
+  cv::Mat1b smooth;
+  cv::blur(stain, smooth, {3, 3});
+  double zero = kStainZero;
+  double excess = kLeastStain;
+  if (!glass.empty()) {
+    std::vector<int> values;
+    for (const cv::Point at : glass) values.push_back(smooth(at));
+    const int middle = median(values);
+    for (int& value : values) value = std::abs(value - middle);
+    zero = middle;
+    excess = std::clamp(6.0 * median(values), kLeastStain,
+                        4 * kLeastStain);  // four standard deviations of the noise
+  }
+  cv::threshold(smooth, smooth, zero + excess, 255, cv::THRESH_BINARY);
+  cv::threshold(stain, stain, zero + 3 * excess, 255, cv::THRESH_BINARY);
+  stain |= smooth;
+  return stain;
+}
+
+}  // namespace
+
+MaskFinding find_tissue(const io::Image& overview, Size level0, io::Mpp mpp) {
+  cv::Mat3b image = io::as_mat(overview);
+  const double width_um = static_cast<double>(level0.width) * mpp.x;
+  if (const double shrink = width_um / image.cols / kCellUm; shrink < 0.8) {
+    const auto shrunk = [&](int side) { return static_cast<int>(std::ceil(side * shrink)); };
+    cv::Mat3b cells;
+    cv::resize(image, cells, {shrunk(image.cols), shrunk(image.rows)}, 0, 0, cv::INTER_AREA);
+    image = cells;
+  }
+  const double cell_um = std::max(kCellUm / 2, width_um / image.cols);
+  const std::span pixels(image[0], image.total());
+
+  const std::vector<cv::Point> glass = sample_glass(image);
+  const Densities densities(image, glass);
+  const bool grey =
+      std::ranges::all_of(pixels, [](const Pixel& p) { return brightest(p) - darkest(p) <= 1; });
+  cv::Mat1b stain(image.size());
+  cv::Mat1b ink(image.size());
+  std::size_t dark = 0;
+  for (std::size_t i = 0; i < pixels.size(); ++i) {
+    const cv::Vec3f density = densities(pixels[i]);
+    // What is brighter than the glass is not stain, whatever its tint. A grey image has only its darkness.
+    const float excess =
+        grey ? density[1] / 8 : std::min(density[1], density[1] - std::min(density[0], density[2]));
+    stain.data[i] = cv::saturate_cast<std::uint8_t>(kStainZero + kStainScale * excess);
+    ink.data[i] = !grey && density[0] + density[1] > 0.15F && looks_like_ink(pixels[i], density) ? 255 : 0;
+    dark += darkest(pixels[i]) < 20 ? 1 : 0;
+  }
+
+  cv::morphologyEx(ink, ink, cv::MORPH_OPEN, disc(kInkRadiusUm, cell_um));
+  cv::Mat1b tissue = stained_cells(stain, glass);
+  {
+    cv::Mat1b fringe;
+    cv::dilate(ink, fringe, disc(kInkFringeUm + cell_um, cell_um));
+    tissue.setTo(0, fringe);
+  }
+  cv::dilate(tissue, tissue, disc(kMarginUm + kGapUm, cell_um));
+  cv::erode(tissue, tissue, disc(kGapUm, cell_um));
+
+  std::vector<std::uint8_t> cells(pixels.size());
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    cells[i] = ink.data[i] != 0      ? TissueMask::ink
+               : tissue.data[i] != 0 ? TissueMask::tissue
+                                     : TissueMask::glass;
+  }
+  return {{level0, {image.cols, image.rows}, std::move(cells)},
+          glass.empty() && 10 * dark > 9 * pixels.size()};
+}
+
+}  // namespace oncoscale::tiling

@@ -1,0 +1,59 @@
+#include "tiling/grid.hpp"
+
+#include <cmath>
+
+#include "core/text.hpp"
+
+namespace oncoscale::tiling {
+
+Walk plan_walk(const io::SlideInfo& info, const io::Scale& scale, int64_t tile, int64_t halo) {
+  const io::Level& level = info.levels.at(scale.level);
+  const auto touched = [&](int64_t tiles, double factor, int64_t source_tile, int64_t source) {
+    const auto pixels = static_cast<int64_t>(std::ceil(static_cast<double>(tiles * tile + halo) * factor));
+    return std::min(ceil_div(pixels, source_tile) + 1, ceil_div(source, source_tile));
+  };
+  const auto bytes = [&](int64_t columns, int64_t rows) {
+    return 3 * level.tile.area() * touched(columns, scale.factor_x, level.tile.width, level.size.width) *
+           touched(rows, scale.factor_y, level.tile.height, level.size.height);
+  };
+
+  Walk walk;
+  while (walk.band * tile < scale.size.height && bytes(2, walk.band + 1) <= kCacheBytes) ++walk.band;
+  // A piece wider than a tile, such as a strip, would otherwise be decoded again for every tile along it.
+  if (static_cast<double>(level.tile.width) > static_cast<double>(tile) * scale.factor_x) {
+    walk.cache_bytes = std::max(kCacheBytes, bytes(1, 1) + (4 << 20));
+  }
+  if (walk.cache_bytes > kMaxCacheBytes) {
+    fail(
+        "it is stored in pieces of {} x {} pixels, of which one tile needs {} MiB, over the limit of {}; use "
+        "a smaller "
+        "--tile, or convert it to a tiled TIFF, such as with vips tiffsave --tile --pyramid",
+        level.tile.width, level.tile.height, walk.cache_bytes >> 20, kMaxCacheBytes >> 20);
+  }
+  return walk;
+}
+
+std::vector<std::int32_t> walk_tiles(const TileGrid& grid, int64_t band,
+                                     const std::function<bool(const Rect&)>& keep) {
+  const int64_t columns = grid.columns();
+  if (columns * grid.rows() > kMaxGridTiles)
+    fail("it has over {} tiles; use a larger --tile", with_commas(kMaxGridTiles));
+  std::vector<std::int32_t> tiles;
+  for (int64_t top = 0; top < grid.rows(); top += band) {
+    const int64_t height = std::min(band, grid.rows() - top);
+    const auto visit = [&](int64_t step, int64_t row) {
+      const int64_t tile = (top + row) * columns + (top / band % 2 == 0 ? step : columns - 1 - step);
+      if (keep(grid.rect(tile))) tiles.push_back(static_cast<std::int32_t>(tile));
+    };
+    // The band must end at its foot to meet the next. Of an even number of columns the last would end at the
+    // top, so the last two are walked as one, down their diagonals.
+    const int64_t single = columns % 2 == 0 ? columns - 2 : columns;
+    for (int64_t step = 0; step < single; ++step) {
+      for (int64_t i = 0; i < height; ++i) visit(step, step % 2 == 0 ? i : height - 1 - i);
+    }
+    for (int64_t i = 0; single < columns && i < 2 * height; ++i) visit(single + i % 2, i / 2);
+  }
+  return tiles;
+}
+
+}  // namespace oncoscale::tiling

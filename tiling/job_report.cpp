@@ -1,0 +1,183 @@
+// report.html: the job's record for people.
+
+#include <nlohmann/json.hpp>
+
+#include "core/text.hpp"
+#include "core/version.hpp"
+#include "tiling/job_context.hpp"
+
+namespace oncoscale::tiling {
+namespace {
+
+using io::Report;
+using Tone = Report::Tone;
+
+std::string anchor(std::size_t input) {
+  return fmt::format("slide-{}", input);
+}
+std::string megabytes(int64_t bytes) {
+  return with_commas(bytes / 1'000'000) + " MB";
+}
+std::string area_text(double mm2) {
+  return mm2 < 100 ? fmt::format("{:.3g}", mm2) : with_commas(std::llround(mm2));
+}
+
+Report::Cell state_cell(const Outcome& outcome) {
+  if (outcome.state == State::done)
+    return outcome.warnings.empty() ? Report::Cell{"done", Tone::good}
+                                    : Report::Cell{"done, with a warning", Tone::warning};
+  if (outcome.state == State::pending) return {"pending"};
+  return {outcome.state == State::set_aside ? "set aside" : to_text(outcome.state),
+          outcome.state == State::partial ? Tone::warning : Tone::bad};
+}
+
+void add_problems(Report& report, const JobContext& job) {
+  const auto troubled = [](const Outcome& outcome) {
+    return !outcome.trouble().empty() || !outcome.warnings.empty();
+  };
+  if (std::ranges::none_of(job.outcomes, troubled)) return;
+  report.heading("Failures and warnings");
+  report.begin_table({{"Input"}, {"State"}, {"What happened"}});
+  for (const bool failures : {true, false}) {
+    for (std::size_t i = 0; i < job.inputs.size(); ++i) {
+      const Outcome& outcome = job.outcomes[i];
+      const std::string text = failures ? outcome.trouble() : join(outcome.warnings, ". Also, ");
+      if (!text.empty())
+        report.row({{job.inputs[i].path},
+                    failures ? state_cell(outcome) : Report::Cell{"warning", Tone::warning},
+                    {text}});
+    }
+  }
+  report.end_table();
+}
+
+void add_slide_table(Report& report, const JobContext& job) {
+  report.heading("Slides");
+  report.begin_table({{"Name"},
+                      {"State"},
+                      {"Pixels", true},
+                      {"µm per pixel", true},
+                      {"Tissue, mm²", true},
+                      {"Ink, mm²", true},
+                      {"Count of " + job.description.things, true},
+                      {"Per mm²", true}});
+  for (std::size_t i = 0; i < job.inputs.size(); ++i) {
+    const Outcome& outcome = job.outcomes[i];
+    const Outcome::Figures& figures = outcome.figures;
+    std::vector<Report::Cell> cells{{job.inputs[i].name}, state_cell(outcome)};
+    if (has_results(outcome.state)) {
+      if (job.is_pictured(static_cast<int64_t>(i))) cells[0].link = anchor(i);
+      cells.insert(
+          cells.end(),
+          {{fmt::format("{} × {}", with_commas(figures.size.width), with_commas(figures.size.height))},
+           {fmt::format("{:.3f}", figures.mpp.x)},
+           {area_text(figures.tissue_mm2)},
+           {area_text(figures.ink_mm2)},
+           {with_commas(figures.found)},
+           {figures.tissue_mm2 > 0
+                ? with_commas(std::llround(static_cast<double>(figures.found) / figures.tissue_mm2))
+                : ""}});
+    }
+    cells.resize(8);
+    report.row(cells);
+  }
+  report.end_table();
+}
+
+void add_slide(Report& report, const JobContext& job, std::size_t i) {
+  const Outcome& outcome = job.outcomes[i];
+  const Outcome::Figures& figures = outcome.figures;
+  report.subheading(job.inputs[i].name, anchor(i));
+  report.paragraph(fmt::format(
+      "{} in {} mm² of tissue. {} ({}) is at {:.4g} µm per pixel, from {}; level {} was read at {:.4g}.",
+      counted(figures.found, job.description.thing, job.description.things), area_text(figures.tissue_mm2),
+      job.inputs[i].path, outcome.format, figures.mpp.x, outcome.mpp_source, figures.scale.level,
+      figures.mpp.x * figures.scale.downsample_x));
+  for (const std::string& warning : outcome.warnings)
+    report.paragraph("Warning: " + warning + ".", Tone::warning);
+  for (const auto& [rect, cause] : outcome.damage) {
+    report.paragraph(fmt::format("Lost: the {} × {} pixels at x {}, y {}: {}.", rect.width, rect.height,
+                                 rect.x, rect.y, cause),
+                     Tone::bad);
+  }
+  if (const int64_t more = figures.damaged_tiles - std::ssize(outcome.damage); more > 0) {
+    report.paragraph(fmt::format("Lost: {} besides.", counted(more, "source tile")), Tone::bad);
+  }
+  report.pictures(job.state_of(static_cast<int64_t>(i)).pictures());
+}
+
+void add_times(Report& report, const JobSummary& summary) {
+  report.heading("Time by stage");
+  report.paragraph(
+      "Summed over the threads of all ranks, in this run. \"Wait\" is time that computing threads spent "
+      "without a tile.");
+  const auto stages = summary.stages();
+  double total = 1e-9;
+  for (const auto& [stage, time] : stages) total += time.cpu_s;
+  report.begin_table(
+      {{"Stage"}, {"Elapsed", true}, {"Processor time", true}, {"Share of processor time", true}});
+  for (const auto& [stage, time] : stages) {
+    report.row({{stage},
+                {fmt::format("{:.2f} s", time.elapsed_s)},
+                {fmt::format("{:.2f} s", time.cpu_s)},
+                {.text = fmt::format("{:.1f}%", 100 * time.cpu_s / total), .bar = time.cpu_s / total}});
+  }
+  report.end_table();
+
+  report.begin_table(
+      {{"Rank"}, {"Host"}, {"Device"}, {"Threads", true}, {"Tiles", true}, {"Peak memory", true}});
+  for (std::size_t i = 0; i < summary.ranks.size(); ++i) {
+    const RankRecord& rank = summary.ranks[i];
+    report.row({{std::to_string(i)},
+                {rank.host},
+                {rank.device},
+                {std::to_string(rank.plan.threads)},
+                {with_commas(rank.tiles)},
+                {megabytes(rank.peak_memory_bytes)}});
+  }
+  report.end_table();
+}
+
+void add_settings(Report& report, const JobContext& job) {
+  report.heading("Settings");
+  report.begin_table({{"Setting"}, {"Value"}});
+  const io::Json settings = io::Json::parse(job.settings);
+  for (const auto& [key, value] : settings.items())
+    report.row({{key}, {value.is_string() ? value.get<std::string>() : io::json_text(value)}});
+  report.end_table();
+}
+
+}  // namespace
+
+void write_job_report(const io::fs::path& path, const JobContext& job, const JobSummary& summary,
+                      io::OutputSet& outputs) {
+  Report report(path, job.description.title,
+                fmt::format("oncoscale {} {}, on {}", version(), job.description.command,
+                            counted(std::ssize(summary.ranks), "rank")));
+  if (!summary.error.empty()) report.paragraph("The job failed: " + summary.error, Tone::bad);
+  if (summary.end == JobEnd::stopped)
+    report.paragraph("The job was stopped early. Run the same command to resume it.", Tone::warning);
+  report.figures(
+      {{with_commas(summary.found), job.description.things},
+       {fmt::format("{} of {}", with_commas(summary.finished), with_commas(std::ssize(job.inputs))),
+        "inputs finished"},
+       {with_commas(summary.failed), "failed"},
+       {area_text(summary.tissue_mm2) + " mm²", "of tissue"},
+       {duration_text(summary.elapsed_s), "this run"}});
+  for (const std::string& notice : job.description.notices) report.paragraph(notice);
+  job.application.summarise(outputs, report);
+  add_problems(report, job);
+  add_slide_table(report, job);
+
+  const auto pictured = std::min<std::size_t>(job.inputs.size(), job.options.pictured_slides);
+  if (pictured < job.inputs.size())
+    report.paragraph(fmt::format("The first {} have pictures; --report-slides sets how many.", pictured));
+  for (std::size_t i = 0; i < pictured; ++i) {
+    if (has_results(job.outcomes[i].state)) add_slide(report, job, i);
+  }
+  add_times(report, summary);
+  add_settings(report, job);
+  report.close();
+}
+
+}  // namespace oncoscale::tiling

@@ -1,0 +1,72 @@
+#pragma once
+
+// Finished tiles wait for the rest of their slide in segments: sealed files, each written once by one rank.
+
+#include <map>
+
+#include "core/timer.hpp"
+#include "io/file.hpp"
+#include "io/region.hpp"
+
+namespace oncoscale::tiling {
+
+constexpr std::string_view kSegmentExtension = ".tiles";
+
+struct TileResult {
+  int64_t index = 0;  ///< in Survey::tiles
+  int64_t found = 0;  ///< how many objects the payload holds, at most
+  io::RegionStatus status;
+  Bytes payload;  ///< the application's; empty if nothing was readable
+};
+
+/// The results that one rank has not yet stored for one slide.
+class SegmentWriter {
+ public:
+  void add(const TileResult& result);
+  [[nodiscard]] int64_t count() const { return count_; }
+  /// Whether they are old or large enough to store now, before the rank is done with the slide.
+  [[nodiscard]] bool due() const;
+  /// Returns the segment's name.
+  std::string write(const io::fs::path& folder, bool durable);
+
+ private:
+  Packer records_;
+  int64_t count_ = 0;
+  Stopwatch age_;
+};
+
+/// A slide's results, from segments that any ranks of any runs wrote.
+class Journal {
+ public:
+  Journal(io::fs::path folder, int64_t tiles) : folder_(std::move(folder)), places_(tiles) {}
+
+  /// False, and nothing is added, if the segment is missing or fails its checksum, or if `only_undamaged` and
+  /// one of its tiles met damage.
+  bool add_segment(const std::string& name, bool only_undamaged = false);
+
+  [[nodiscard]] int64_t size() const { return std::ssize(places_); }
+  [[nodiscard]] bool has(int64_t index) const { return places_[index].length > 0; }
+  [[nodiscard]] int64_t found() const { return found_; }
+  [[nodiscard]] bool any_readable() const { return any_readable_; }
+  /// Each damaged source tile once, top to bottom.
+  [[nodiscard]] std::vector<io::Damage> damage() const;
+
+  [[nodiscard]] Bytes payload(int64_t index);
+
+ private:
+  struct Place {
+    std::size_t segment = 0;
+    int64_t offset = 0, length = 0;
+  };
+
+  io::fs::path folder_;
+  std::vector<Place> places_;
+  std::vector<std::string> segments_;
+  std::map<std::pair<int64_t, int64_t>, io::Damage> damage_;
+  int64_t found_ = 0;
+  bool any_readable_ = false;
+  std::optional<io::InputFile> open_;
+  std::size_t open_segment_ = 0;
+};
+
+}  // namespace oncoscale::tiling

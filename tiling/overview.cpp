@@ -1,0 +1,71 @@
+#include "tiling/overview.hpp"
+
+#include <cmath>
+
+#include "core/threads.hpp"
+#include "tiling/tissue_mask.hpp"
+
+namespace oncoscale::tiling {
+namespace {
+
+constexpr double kThumbnailSide = 640;
+constexpr double kBlockSide = 512;  // in source pixels
+
+/// About one mask cell to a pixel: finer if a thumbnail needs it, and coarser if memory does.
+io::Scale overview_scale(const io::SlideInfo& info, io::Mpp mpp) {
+  const double width_um = static_cast<double>(info.size().width) * mpp.x;
+  const double height_um = static_cast<double>(info.size().height) * mpp.y;
+  const double finest_um = std::sqrt(width_um * height_um / kMaxOverviewPixels);
+  const double thumbnail_um = std::max(width_um, height_um) / kThumbnailSide;
+  const double coarsest_um = std::max(finest_um, std::min(2.1 * kCellUm, 1.3 * thumbnail_um));
+  const double wanted_um = std::min(kCellUm, thumbnail_um);
+
+  int64_t level = std::ssize(info.levels) - 1;
+  while (level > 0 && info.levels[level].downsample_x * mpp.x > coarsest_um) --level;
+  const double level_um =
+      std::sqrt(info.levels[level].downsample_x * mpp.x * info.levels[level].downsample_y * mpp.y);
+  const double factor = std::max({1.0, std::round(wanted_um / level_um), std::ceil(finest_um / level_um)});
+  return io::scale_of_level(info, level, factor, factor);
+}
+
+}  // namespace
+
+Overview::Overview(const io::Slide& slide, io::Mpp mpp, io::TileCache& cache)
+    : slide_(slide),
+      cache_(cache),
+      scale_(overview_scale(slide.info(), mpp)),
+      grid_{scale_.size, static_cast<int64_t>(std::ceil(kBlockSide / scale_.factor_x))} {
+  const Walk walk = plan_walk(slide.info(), scale_, grid_.side, 0);
+  cache.reserve(walk.cache_bytes);
+  blocks_ = walk_tiles(grid_, walk.band, [](const Rect&) { return true; });
+  image_ = io::Image(scale_.size);
+}
+
+void Overview::advance(int threads, const std::function<void(const std::function<void()>&)>& guard) {
+  std::vector<io::RegionStatus> statuses(std::min(int64_t{16} * threads, std::ssize(blocks_) - done_));
+  parallel_for(std::ssize(statuses), threads, [&](int64_t i) {
+    const Rect rect = grid_.rect(blocks_[done_ + i]);
+    guard([&] { statuses[i] = io::read_region(cache_, slide_, scale_, rect, image_.view().part(rect)); });
+  });
+  done_ += std::ssize(statuses);
+  for (const io::RegionStatus& status : statuses) {
+    for (const io::Damage& damage : status.damage) {
+      if (unreadable_.empty() || unreadable_.back() != damage.level0) unreadable_.push_back(damage.level0);
+    }
+  }
+}
+
+Bytes Overview::save() const {
+  return pack(scale_, blocks_, done_, image_.rgb, unreadable_);
+}
+
+void Overview::restore(std::string_view saved) {
+  const Bytes plan = pack(scale_, blocks_);
+  if (!saved.starts_with(plan)) return;  // another release read it in another way
+  Unpacker fields(saved.substr(plan.size()));
+  done_ = fields.get<int64_t>();
+  image_.rgb = fields.get<std::vector<std::uint8_t>>();
+  unreadable_ = fields.get<std::vector<Rect>>();
+}
+
+}  // namespace oncoscale::tiling

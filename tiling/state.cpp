@@ -1,0 +1,122 @@
+#include "tiling/state.hpp"
+
+#include "core/hash.hpp"
+#include "io/sealed.hpp"
+#include "tiling/journal.hpp"
+
+namespace oncoscale::tiling {
+namespace {
+
+namespace fs = io::fs;
+
+std::vector<std::string> files_ending(const fs::path& folder, std::string_view extension) {
+  std::vector<std::string> names;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (entry.path().extension() == extension) names.push_back(entry.path().filename());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+/// What cannot be removed only takes up room, so failures pass in silence.
+void remove_quietly(const fs::path& path) {
+  std::error_code ignored;
+  fs::remove(path, ignored);
+}
+
+void remove_ending(const fs::path& folder, std::string_view extension) {
+  for (const std::string& name : files_ending(folder, extension)) remove_quietly(folder / name);
+}
+
+}  // namespace
+
+void JobState::prepare() const {
+  io::make_folders(output_);
+  io::make_folders(folder_ / "slides");
+  remove_ending(folder_, io::kTemporary);
+}
+
+std::optional<std::string> JobState::settings() const {
+  std::error_code missing;
+  if (fs::is_empty(folder_ / "slides", missing) || missing) return std::nullopt;
+  return io::read_sealed(folder_ / "settings");
+}
+
+void JobState::store_settings(const std::string& json) const {
+  io::write_sealed(folder_ / "settings", json, true);
+}
+
+bool JobState::is_visible() const {
+  return io::read_sealed(folder_ / "settings").has_value();
+}
+
+std::optional<Receipt> Receipt::of(const io::OutputSet& outputs) {
+  if (!outputs.note()) return std::nullopt;
+  Unpacker fields(*outputs.note());
+  return Receipt{fields.get<Identity>(), Outcome::unpack(fields.get<std::string_view>())};
+}
+
+std::string SlideState::crash_marker(const Identity& identity) const {
+  return folder_ / ("crashed-" + to_hex(identity.content));
+}
+
+std::optional<std::pair<Identity, Survey>> SlideState::survey() const {
+  const std::optional<Bytes> bytes = io::read_sealed(folder_ / "survey");
+  if (!bytes) return std::nullopt;
+  Unpacker fields(*bytes);
+  return {{fields.get<Identity>(), Survey::unpack(fields.get<std::string_view>())}};
+}
+
+void SlideState::store_survey(const Identity& identity, const Survey& survey) const {
+  io::write_sealed(folder_ / "survey", pack(identity, survey.pack()), false);
+  remove("overview");
+}
+
+Bytes SlideState::overview(const Identity& identity) const {
+  const Bytes bytes = io::read_sealed(folder_ / "overview").value_or("");
+  return bytes.starts_with(pack(identity.work)) ? bytes.substr(sizeof identity.work) : "";
+}
+
+void SlideState::store_overview(const Identity& identity, const Bytes& saved) const {
+  io::write_sealed(folder_ / "overview", pack(identity.work) + saved, true);
+}
+
+std::vector<io::Picture> SlideState::pictures() const {
+  const Bytes bytes = io::read_sealed(folder_ / "pictures").value_or("");
+  std::vector<io::Picture> pictures;
+  for (Unpacker fields(bytes); !fields.done();)
+    pictures.push_back({fields.get<std::string>(), fields.get<Bytes>()});
+  return pictures;
+}
+
+void SlideState::store_pictures(const std::vector<io::Picture>& pictures) const {
+  if (pictures.empty()) return remove("pictures");
+  Packer packer;
+  for (const io::Picture& picture : pictures) packer.put(picture.caption, picture.image);
+  io::write_sealed(folder_ / "pictures", packer.take(), false);
+}
+
+std::vector<std::string> SlideState::segments() const {
+  return files_ending(folder_, kSegmentExtension);
+}
+
+void SlideState::remove(const std::string& name) const {
+  remove_quietly(folder_ / name);
+}
+
+void SlideState::remove_temporaries() const {
+  remove_ending(folder_, io::kTemporary);
+}
+
+void SlideState::remove_work() const {
+  remove_ending(folder_, kSegmentExtension);  // first: a segment means nothing without its own survey
+  remove("survey");
+  remove("overview");
+}
+
+void SlideState::remove_if_empty() const {
+  remove_quietly(folder_);
+}
+
+}  // namespace oncoscale::tiling

@@ -1,0 +1,154 @@
+#include "tiling/survey.hpp"
+
+#include <opencv2/imgproc.hpp>
+
+#include <cmath>
+
+#include "io/opencv.hpp"
+#include "tiling/find_tissue.hpp"
+
+namespace oncoscale::tiling {
+namespace {
+
+constexpr double kPictureSide = 640;
+constexpr double kWarnAboveEnlargement = 1.5, kRefuseAboveEnlargement = 8;
+constexpr int64_t kTileMargin = 16;  // an object's position may lie this far outside the tile that finds it
+
+/// An image of the slide's shape and any size, in which all that is not black is tissue.
+TissueMask read_mask_file(const std::string& file, Size level0, Size most_cells) try {
+  const std::unique_ptr<io::Slide> slide = io::open_slide(file);
+  const Size size = slide->info().size();
+  const double stretch =
+      static_cast<double>(size.width * level0.height) / static_cast<double>(size.height * level0.width);
+  if (std::abs(stretch - 1) > 0.02 + 1.0 / static_cast<double>(std::min(size.width, size.height))) {
+    fail("its {} x {} pixels are not the shape of the slide's {} x {}", size.width, size.height, level0.width,
+         level0.height);
+  }
+  const double factor =
+      std::max(1.0, static_cast<double>(size.width) / static_cast<double>(most_cells.width));
+  const io::Scale scale = io::choose_scale(slide->info(), {1, 1}, factor);
+  io::TileCache cache(
+      plan_walk(slide->info(), scale, std::max<int64_t>(1, std::llround(1536 / scale.factor_x)), 0)
+          .cache_bytes);
+  io::Image image(scale.size);
+  const io::RegionStatus status = io::read_region(cache, *slide, scale, whole(scale.size), image.view());
+  if (!status.damage.empty()) fail("{}", status.damage[0].cause);
+
+  std::vector<std::uint8_t> cells(scale.size.area());
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    cells[i] = (image.rgb[3 * i] | image.rgb[3 * i + 1] | image.rgb[3 * i + 2]) != 0 ? TissueMask::tissue
+                                                                                     : TissueMask::glass;
+  }
+  return {level0, scale.size, std::move(cells)};
+} catch (const Error& error) {
+  fail("its mask {}: {}", file, error.what());
+}
+
+void make_mask(Survey& survey, Size level0, const Overview& overview, const SurveyChoices& choices) {
+  MaskFinding found = find_tissue(overview.image(), level0, survey.mpp.mpp);
+  if (found.dark_field)
+    survey.warnings.emplace_back(
+        "it is mostly black, as fluorescence is; the mask and the built-in models are for brightfield");
+  if (!choices.find_tissue) {
+    survey.mask = TissueMask::everything(level0);
+    return;
+  }
+  if (!choices.mask_file.empty()) {
+    survey.mask = read_mask_file(choices.mask_file, level0, overview.image().size);
+    if (survey.mask.share(TissueMask::tissue) == 0)
+      survey.warnings.emplace_back("its mask is all black, so nothing was analysed");
+    return;
+  }
+  survey.mask = std::move(found.mask);
+  // What could not be seen is not known to be glass.
+  for (const Rect& rect : overview.unreadable()) survey.mask.mark_as_tissue(rect);
+
+  const double tissue = survey.mask.share(TissueMask::tissue);
+  if (found.dark_field) return;
+  if (tissue < 0.001) {
+    survey.warnings.push_back(
+        fmt::format("{} tissue was found; --no-mask analyses everything", tissue == 0 ? "no" : "almost no"));
+  } else if (survey.mask.share(TissueMask::ink) > tissue / 2) {
+    survey.warnings.emplace_back(
+        "much of it was taken for pen ink; if that is a stain, use --no-mask or give a mask");
+  }
+}
+
+void draw_pictures(Survey& survey, const io::Image& overview, Size level0) {
+  const double shrink =
+      std::min(1.0, kPictureSide / static_cast<double>(std::max(overview.size.width, overview.size.height)));
+  const auto shrunk = [&](int64_t side) {
+    return std::max<int64_t>(1, std::llround(static_cast<double>(side) * shrink));
+  };
+  io::Image picture({shrunk(overview.size.width), shrunk(overview.size.height)});
+  cv::Mat3b pixels = io::as_mat(picture.view());
+  cv::resize(io::as_mat(overview), pixels, pixels.size(), 0, 0, cv::INTER_AREA);
+  survey.thumbnail = io::encode_jpeg(picture, 85);
+
+  for (int y = 0; y < pixels.rows; ++y) {
+    for (int x = 0; x < pixels.cols; ++x) {
+      const TissueMask::Cell cell =
+          survey.mask.at({(x + 0.5) * static_cast<double>(level0.width) / pixels.cols - 0.5,
+                          (y + 0.5) * static_cast<double>(level0.height) / pixels.rows - 0.5});
+      if (cell == TissueMask::glass) pixels(y, x) = 0.3 * pixels(y, x) + cv::Vec3b(20, 22, 30);
+      if (cell == TissueMask::ink) pixels(y, x) = {255, 190, 0};
+    }
+  }
+  survey.mask_picture = io::encode_jpeg(picture, 85);
+}
+
+}  // namespace
+
+Bytes Survey::pack() const {
+  return oncoscale::pack(mpp.mpp, mpp.source, scale, mask.pack(), tiles, cache_bytes, warnings, thumbnail,
+                         mask_picture);
+}
+
+Survey Survey::unpack(std::string_view bytes) {
+  Unpacker fields(bytes);
+  return {{fields.get<io::Mpp>(), fields.get<std::string>()},
+          fields.get<io::Scale>(),
+          TissueMask::unpack(fields.get<std::string_view>()),
+          fields.get<std::vector<std::int32_t>>(),
+          fields.get<int64_t>(),
+          fields.get<std::vector<std::string>>(),
+          fields.get<Bytes>(),
+          fields.get<Bytes>()};
+}
+
+Survey begin_survey(const io::SlideInfo& info, const io::KnownMpp& mpp, const TileSpec& spec) {
+  Survey survey{.mpp = mpp};
+  const double coarsest = std::max(mpp.mpp.x, mpp.mpp.y);
+  if (coarsest > kRefuseAboveEnlargement * spec.mpp) {
+    fail(
+        "at {:.3g} microns per pixel ({}) it is far too coarse for a model of {:.3g}; if that is wrong, add "
+        "an mpp column to the manifest",
+        coarsest, mpp.source, spec.mpp);
+  }
+  if (coarsest > kWarnAboveEnlargement * spec.mpp) {
+    survey.warnings.push_back(
+        fmt::format("at {:.3g} microns per pixel it is coarser than the model's {:.3g}, so it was enlarged "
+                    "and results will be poorer",
+                    coarsest, spec.mpp));
+  }
+  survey.scale = io::choose_scale(info, mpp.mpp, spec.mpp);
+  survey.cache_bytes = plan_walk(info, survey.scale, spec.side, spec.widest_halo()).cache_bytes;
+  return survey;
+}
+
+void finish_survey(Survey& survey, const io::SlideInfo& info, const Overview& overview, const TileSpec& spec,
+                   const SurveyChoices& choices) {
+  make_mask(survey, info.size(), overview, choices);
+  if (overview.scale().level != survey.scale.level && !overview.unreadable().empty()) {
+    survey.warnings.push_back(
+        fmt::format("part of pyramid level {} is damaged, so that part was analysed without a mask",
+                    overview.scale().level));
+  }
+  const Walk walk = plan_walk(info, survey.scale, spec.side, spec.widest_halo());
+  survey.tiles = walk_tiles({survey.scale.size, spec.side}, walk.band, [&](const Rect& tile) {
+    return survey.mask.touches_tissue(survey.scale.to_level0(tile.grown(kTileMargin)));
+  });
+  if (choices.pictures) draw_pictures(survey, overview.image(), info.size());
+}
+
+}  // namespace oncoscale::tiling

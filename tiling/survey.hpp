@@ -1,0 +1,61 @@
+#pragma once
+
+#include "io/inputs.hpp"
+#include "io/report.hpp"
+#include "tiling/overview.hpp"
+#include "tiling/tissue_mask.hpp"
+
+namespace oncoscale::tiling {
+
+/// The pixels that an application wants.
+struct TileSpec {
+  double mpp = 0;
+  int64_t side = 0;
+  Size halo_before, halo_after;  ///< to the left and above; to the right and below
+  int64_t step = 1;
+
+  /// A tile cut by the slide's edge is rounded up to a multiple of `step`, so that there are few shapes to
+  /// compute.
+  [[nodiscard]] Rect rounded(const Rect& tile) const {
+    return {tile.x, tile.y, std::min(side, round_up(tile.width, step)),
+            std::min(side, round_up(tile.height, step))};
+  }
+  /// What is read for a tile.
+  [[nodiscard]] Rect window(const Rect& tile) const {
+    return {tile.x - halo_before.width, tile.y - halo_before.height,
+            halo_before.width + rounded(tile).width + halo_after.width,
+            halo_before.height + rounded(tile).height + halo_after.height};
+  }
+  [[nodiscard]] int64_t widest_halo() const {
+    return std::max(halo_before.width + halo_after.width, halo_before.height + halo_after.height);
+  }
+};
+
+/// What one rank learns of a slide and stores, so that any rank can then work on it from tile indices alone.
+struct Survey {
+  io::KnownMpp mpp;
+  io::Scale scale;
+  TissueMask mask;
+  std::vector<std::int32_t>
+      tiles;  ///< those with tissue, in the order of the walk; work is dealt as runs of this
+  int64_t cache_bytes = 0;
+  std::vector<std::string> warnings;
+  Bytes thumbnail, mask_picture;  ///< JPEG files, if they were asked for
+
+  [[nodiscard]] Bytes pack() const;
+  static Survey unpack(std::string_view bytes);
+};
+
+/// The part of a survey that needs no pixels. Throws if the slide cannot be worked on at this scale.
+Survey begin_survey(const io::SlideInfo& info, const io::KnownMpp& mpp, const TileSpec& spec);
+
+struct SurveyChoices {
+  bool find_tissue = true;
+  std::string mask_file;  ///< used instead, if there is one
+  bool pictures = true;
+};
+
+void finish_survey(Survey& survey, const io::SlideInfo& info, const Overview& overview, const TileSpec& spec,
+                   const SurveyChoices& choices);
+
+}  // namespace oncoscale::tiling

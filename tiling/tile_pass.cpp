@@ -1,0 +1,255 @@
+// Readers fill blocks, lanes compute them, and finishers write each slide as its last tile comes in.
+
+#include <deque>
+
+#include "core/crash_marker.hpp"
+#include "mpi/work_queue.hpp"
+#include "tiling/job_context.hpp"
+#include "tiling/prefetcher.hpp"
+
+namespace oncoscale::tiling {
+namespace {
+
+using mpi::WorkQueue;
+
+constexpr std::size_t kSlidesKeptOpen = 3;
+constexpr int64_t kSmallSlideTiles = 64;  // only these are finished side by side
+constexpr int64_t kCacheBytesPerReader = int64_t{4} << 20;
+
+/// Opens each slide once for all of a rank's threads, and keeps the last few.
+class OpenSlides {
+ public:
+  explicit OpenSlides(JobContext& job) : job_(job) {}
+
+  std::shared_ptr<const SurveyedSlide> get(int64_t item) {
+    const std::shared_ptr<Entry> entry = find(item);
+    const std::lock_guard lock(entry->opening);
+    if (!entry->slide) open(item, *entry);
+    return entry;
+  }
+
+ private:
+  struct Entry : SurveyedSlide {
+    std::mutex opening;
+  };
+
+  std::shared_ptr<Entry> find(int64_t item) {
+    const std::lock_guard lock(mutex_);
+    if (auto entry = entries_[item].lock()) return entry;
+    std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });
+    if (recent_.size() == kSlidesKeptOpen) recent_.pop_front();
+    entries_[item] = recent_.emplace_back(std::make_shared<Entry>());
+    return recent_.back();
+  }
+
+  void open(int64_t item, SurveyedSlide& out) {
+    const SlideState state = job_.state_of(item);
+    auto stored = state.survey();
+    if (!stored)
+      fail("its survey has gone from {}; is another job using this output folder?", state.folder().string());
+    out.input = &job_.inputs[item];
+    std::tie(out.identity, out.survey) = std::move(*stored);
+    out.grid = {out.survey.scale.size, job_.description.tiles.side};
+    out.crash_marker = state.crash_marker(out.identity);
+    if (io::fingerprint_file(io::main_file(out.input->path)).content != out.identity.content) {
+      fail("the file changed while the job ran; run the same command again");
+    }
+    job_.cache.reserve(out.survey.cache_bytes + job_.plan.readers * kCacheBytesPerReader);
+    const CrashMarker marker(out.crash_marker);
+    out.slide = io::open_slide(out.input->path);
+  }
+
+  JobContext& job_;
+  std::mutex mutex_;
+  std::map<int64_t, std::weak_ptr<Entry>> entries_;
+  std::deque<std::shared_ptr<Entry>> recent_;
+};
+
+Outcome describe_outcome(const SurveyedSlide& slide, const Journal& journal) {
+  const Survey& survey = slide.survey;
+  const io::SlideInfo& info = slide.slide->info();
+  const double mm2 = survey.mpp.mpp.x * survey.mpp.mpp.y * 1e-6;
+  Outcome outcome{State::done,       "",
+                  survey.warnings,   info.format,
+                  survey.mpp.source, {info.size(), survey.mpp.mpp, survey.scale, journal.size()}};
+  outcome.figures.tissue_mm2 =
+      survey.mask.share(TissueMask::tissue) * static_cast<double>(info.size().area()) * mm2;
+  outcome.figures.ink_mm2 =
+      survey.mask.share(TissueMask::ink) * static_cast<double>(info.size().area()) * mm2;
+  for (const io::Damage& damage : journal.damage()) {
+    if (!journal.any_readable()) fail("{}", damage.cause);
+    outcome.state = State::partial;
+    ++outcome.figures.damaged_tiles;
+    outcome.figures.lost_mm2 += static_cast<double>(damage.level0.size().area()) * mm2;
+    if (outcome.damage.size() < Outcome::kMaxDamageListed) outcome.damage.push_back(damage);
+  }
+  return outcome;
+}
+
+class TilePass {
+ public:
+  explicit TilePass(JobContext& job)
+      : job_(job),
+        queue_(job.comm, job.main, job.plan.readers > 0 ? job.plan.readers : job.plan.lanes),
+        slides_(job),
+        prefetcher_(job.plan.readers, job.plan.lanes + 3, [this] { return read(); }) {}
+
+  bool run(std::vector<mpi::Work> work) {
+    Crew crew([&](const std::exception_ptr& error) {
+      queue_.abandon(error);
+      prefetcher_.close();
+    });
+    prefetcher_.start(crew);
+    computing_ = job_.plan.lanes;
+    crew.start(job_.plan.lanes, [this] { compute(); });
+    crew.start(std::clamp(job_.plan.threads, 2, 16), [this] { finish(); });
+    const auto on_result = [&](int64_t item, std::string_view outcome) {
+      job_.record(item, Outcome::unpack(outcome));
+    };
+    return queue_.serve({std::move(work), "tiles", on_result}, [&] { return crew.running(); });
+  }
+
+ private:
+  struct Fetched {
+    WorkQueue::Unit unit;
+    std::shared_ptr<const SurveyedSlide> slide;
+    Rect tile;
+    nn::Buffer pixels;
+    io::RegionStatus status;
+  };
+
+  nn::Buffer take_buffer() {
+    if (const std::lock_guard lock(mutex_); !spare_buffers_.empty()) {
+      nn::Buffer buffer = std::move(spare_buffers_.back());
+      spare_buffers_.pop_back();
+      return buffer;
+    }
+    const TileSpec& spec = job_.description.tiles;
+    return job_.application.allocate(3 * spec.window({0, 0, spec.side, spec.side}).size().area());
+  }
+
+  std::optional<Fetched> read() {
+    while (const auto unit = queue_.take()) {
+      Fetched fetched{.unit = *unit, .pixels = take_buffer()};
+      const auto failure = failure_of([&] {
+        const std::lock_guard slot(job_.gate);
+        const StageTimer timer(job_.times, "read");
+        fetched.slide = slides_.get(unit->item);
+        const SurveyedSlide& slide = *fetched.slide;
+        fetched.tile = slide.grid.rect(slide.survey.tiles.at(unit->index));
+        const Rect window = job_.description.tiles.window(fetched.tile);
+        const CrashMarker marker(slide.crash_marker);
+        fetched.status = io::read_region(
+            job_.cache, *slide.slide, slide.survey.scale, window,
+            io::ImageView::packed(reinterpret_cast<std::uint8_t*>(fetched.pixels.get()), window.size()));
+      });
+      if (!failure) return fetched;
+      queue_.release(*unit);
+      queue_.settle(unit->item, failure->pack());
+    }
+    return std::nullopt;
+  }
+
+  std::optional<Fetched> next_block() {
+    const StageTimer timer(job_.times, "wait");
+    return prefetcher_.next();
+  }
+
+  void compute() {
+    const std::unique_ptr<Lane> lane = job_.application.make_lane(job_.times);
+    while (std::optional<Fetched> fetched = next_block()) {
+      if (queue_.ended()) continue;
+      TileResult result{.index = fetched->unit.index, .status = std::move(fetched->status)};
+      if (result.status.readable) {
+        const std::lock_guard slot(job_.gate);
+        lane->process({*fetched->slide, fetched->tile, job_.description.tiles.window(fetched->tile),
+                       reinterpret_cast<const std::uint8_t*>(fetched->pixels.get())},
+                      result);
+      }
+      ++job_.tiles_computed;
+      keep(*fetched, result);
+    }
+    if (--computing_ > 0) return;
+    for (auto& [item, segment] : unsaved_) store(item, segment, true);  // after a stop request
+  }
+
+  void keep(Fetched& fetched, const TileResult& result) {
+    std::unique_lock lock(mutex_);
+    spare_buffers_.push_back(std::move(fetched.pixels));
+    SegmentWriter& segment = unsaved_[fetched.unit.item];
+    segment.add(result);
+    const bool last = queue_.release(fetched.unit);
+    if (!last && !segment.due()) return;
+    auto taken = unsaved_.extract(fetched.unit.item);
+    lock.unlock();
+    // A rank's last segment of a slide is about to be merged and removed, so it is not worth a wait for the
+    // disk.
+    store(taken.key(), taken.mapped(), !last);
+  }
+
+  void store(int64_t item, SegmentWriter& segment, bool durable) {
+    const StageTimer timer(job_.times, "journal");
+    queue_.deliver(item, segment.count(), segment.write(job_.state_of(item).folder(), durable));
+  }
+
+  void finish() {
+    while (const auto complete = queue_.take_complete()) {
+      Outcome outcome;
+      if (auto failure = failure_of([&] { outcome = finish_slide(complete->item, complete->receipts); })) {
+        job_.state_of(complete->item).remove_if_empty();
+        outcome = std::move(*failure);
+      }
+      queue_.settle(complete->item, outcome.pack());
+    }
+  }
+
+  Outcome finish_slide(int64_t item, const std::vector<std::string>& segments) {
+    const std::shared_ptr<const SurveyedSlide> slide = slides_.get(item);
+    std::unique_lock one_large_slide(finishing_, std::defer_lock);
+    if (std::ssize(slide->survey.tiles) > kSmallSlideTiles) one_large_slide.lock();
+    const std::lock_guard slot(job_.gate);
+    const StageTimer timer(job_.times, "write");
+
+    const SlideState state = job_.state_of(item);
+    Journal journal(state.folder(), std::ssize(slide->survey.tiles));
+    for (const std::string& segment : segments) journal.add_segment(segment);
+    if (!journal.any_readable() && journal.size() > 0)
+      state.remove_work();  // so that the next run reads it anew
+    Outcome outcome = describe_outcome(*slide, journal);
+
+    std::vector<io::Picture> pictures;
+    if (!slide->survey.thumbnail.empty()) {
+      pictures = {{"Thumbnail", slide->survey.thumbnail},
+                  {"Tissue mask: glass is darkened, ink is yellow", slide->survey.mask_picture}};
+    }
+    io::OutputSet outputs = state.outputs();
+    const std::optional<Receipt> earlier = Receipt::of(outputs);
+    outcome.figures.found = job_.application.finish_slide(
+        {*slide, journal, outputs, job_.main, job_.cache, pictures.empty() ? nullptr : &pictures});
+    state.store_pictures(pictures);
+    const bool same_results = earlier && earlier->identity.results == slide->identity.results &&
+                              earlier->outcome.state == State::done && outcome.state == State::done;
+    outputs.commit(Receipt{slide->identity, outcome}.pack(), same_results);
+    state.remove_work();
+    return outcome;
+  }
+
+  JobContext& job_;
+  WorkQueue queue_;
+  OpenSlides slides_;
+  Prefetcher<Fetched> prefetcher_;
+  std::atomic<int> computing_ = 0;
+  std::mutex finishing_;
+
+  std::mutex mutex_;  // guards the two that follow
+  std::vector<nn::Buffer> spare_buffers_;
+  std::map<int64_t, SegmentWriter> unsaved_;
+};
+
+}  // namespace
+
+bool run_tile_pass(JobContext& job, std::vector<mpi::Work> work) {
+  return TilePass(job).run(std::move(work));
+}
+
+}  // namespace oncoscale::tiling

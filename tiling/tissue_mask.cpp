@@ -1,0 +1,66 @@
+#include "tiling/tissue_mask.hpp"
+
+#include <cmath>
+
+namespace oncoscale::tiling {
+
+TissueMask::TissueMask(Size level0, Size grid, std::vector<std::uint8_t> cells)
+    : level0_(level0), grid_(grid), cells_(std::move(cells)) {}
+
+TissueMask::Cell TissueMask::at(Level0Point point) const {
+  const auto cell = [](double position, int64_t pixels, int64_t cells) {
+    const double index = (position + 0.5) * static_cast<double>(cells) / static_cast<double>(pixels);
+    return std::clamp<int64_t>(static_cast<int64_t>(index), 0, cells - 1);
+  };
+  return static_cast<Cell>(cells_[cell(point.y, level0_.height, grid_.height) * grid_.width +
+                                  cell(point.x, level0_.width, grid_.width)]);
+}
+
+Rect TissueMask::cells_under(const Rect& level0) const {
+  const Rect inside = intersect(level0, whole(level0_));
+  if (inside.empty()) return {};
+  const int64_t x = inside.x * grid_.width / level0_.width;
+  const int64_t y = inside.y * grid_.height / level0_.height;
+  return {x, y, ceil_div(inside.right() * grid_.width, level0_.width) - x,
+          ceil_div(inside.bottom() * grid_.height, level0_.height) - y};
+}
+
+bool TissueMask::touches_tissue(const Rect& level0) const {
+  const Rect rect = cells_under(level0);
+  for (int64_t y = rect.y; y < rect.bottom(); ++y) {
+    if (std::memchr(&cells_[y * grid_.width + rect.x], tissue, rect.width) != nullptr) return true;
+  }
+  return false;
+}
+
+double TissueMask::share(Cell kind) const {
+  return static_cast<double>(std::ranges::count(cells_, kind)) / static_cast<double>(cells_.size());
+}
+
+void TissueMask::mark_as_tissue(const Rect& level0) {
+  const Rect rect = cells_under(level0);
+  for (int64_t y = rect.y; y < rect.bottom(); ++y)
+    std::fill_n(&cells_[y * grid_.width + rect.x], rect.width, tissue);
+}
+
+// As runs: each is its length times four, plus its kind.
+Bytes TissueMask::pack() const {
+  std::vector<std::uint32_t> runs;
+  for (const std::uint8_t cell : cells_) {
+    if (runs.empty() || runs.back() % 4 != cell) runs.push_back(cell);
+    runs.back() += 4;
+  }
+  return oncoscale::pack(level0_, grid_, runs);
+}
+
+TissueMask TissueMask::unpack(std::string_view bytes) {
+  Unpacker fields(bytes);
+  TissueMask mask{fields.get<Size>(), fields.get<Size>(), {}};
+  mask.cells_.reserve(mask.grid_.area());
+  for (const auto run : fields.get<std::vector<std::uint32_t>>()) {
+    mask.cells_.insert(mask.cells_.end(), run / 4, static_cast<std::uint8_t>(run % 4));
+  }
+  return mask;
+}
+
+}  // namespace oncoscale::tiling

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "io/slide.hpp"
+
+namespace oncoscale::tiling {
+
+/// The least side of a mask's cell: about one nucleus, so that a lone one still shows.
+constexpr double kCellUm = 8;
+
+/// Which parts of a slide to analyse, as cells that divide level 0 evenly.
+class TissueMask {
+ public:
+  enum Cell : std::uint8_t { glass, tissue, ink };
+
+  TissueMask() = default;
+  /// `cells` is (grid.height, grid.width).
+  TissueMask(Size level0, Size grid, std::vector<std::uint8_t> cells);
+  static TissueMask everything(Size level0) { return {level0, {1, 1}, {tissue}}; }
+
+  [[nodiscard]] Cell at(Level0Point point) const;
+  [[nodiscard]] bool touches_tissue(const Rect& level0) const;
+  /// From 0 to 1.
+  [[nodiscard]] double share(Cell kind) const;
+  void mark_as_tissue(const Rect& level0);
+
+  [[nodiscard]] Bytes pack() const;
+  static TissueMask unpack(std::string_view bytes);
+
+ private:
+  [[nodiscard]] Rect cells_under(const Rect& level0) const;
+
+  Size level0_, grid_;
+  std::vector<std::uint8_t> cells_;
+};
+
+}  // namespace oncoscale::tiling
