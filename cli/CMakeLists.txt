@@ -1,0 +1,4 @@
+add_executable(oncoscale detect.cpp info.cpp job.cpp main.cpp options.cpp synthesize.cpp)
+target_link_libraries(oncoscale PRIVATE oncoscale::detection Boost::program_options)
+set_target_properties(oncoscale PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS oncoscale)

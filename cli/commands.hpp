@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace oncoscale::cli {
+
+enum ExitCode { kDone = 0, kFailed = 1, kWrongUsage = 2, kPartlyDone = 3, kStoppedEarly = 75 };
+
+/// What follows the command's name.
+using Arguments = std::vector<std::string>;
+
+ExitCode detect(const Arguments& arguments);
+ExitCode evaluate(const Arguments& arguments);
+ExitCode info(const Arguments& arguments);
+ExitCode synthesize(const Arguments& arguments);
+
+}  // namespace oncoscale::cli

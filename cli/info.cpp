@@ -1,0 +1,100 @@
+#include "cli/options.hpp"
+#include "core/hash.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "core/version.hpp"
+#include "detection/detector.hpp"
+#include "io/scale.hpp"
+#include "nn/backend.hpp"
+
+namespace oncoscale::cli {
+namespace {
+
+void print_field(std::string_view name, std::string_view value) {
+  fmt::print("  {:<15} {}\n", printable(name), printable(value));
+}
+
+void describe_slide(const std::string& path) try {
+  const std::unique_ptr<io::Slide> slide = io::open_slide(path);
+  const io::SlideInfo& info = slide->info();
+  fmt::print("{}\n", printable(path));
+  print_field("format", fmt::format("{}, decoded by {}", info.format, info.decoder));
+  print_field("size", fmt::format("{} x {} pixels", info.size().width, info.size().height));
+  if (info.mpp) {
+    print_field("mpp", fmt::format("{:.4g} x {:.4g}, from {}{}", info.mpp->x, info.mpp->y, info.mpp_source,
+                                   io::is_plausible(*info.mpp) ? "" : "; implausible, so pass --mpp"));
+  } else {
+    print_field("mpp", "not stated, so pass --mpp");
+  }
+  if (const Rect& b = info.bounds; b != whole(info.size()))
+    print_field("scanned", fmt::format("{} x {} at x {}, y {}", b.width, b.height, b.x, b.y));
+  for (std::size_t i = 0; i < info.levels.size(); ++i) {
+    const io::Level& level = info.levels[i];
+    print_field(fmt::format("level {}", i),
+                fmt::format("{} x {}, downsample {:.5g}, read in pieces of {} x {}", level.size.width,
+                            level.size.height, level.downsample_x, level.tile.width, level.tile.height));
+  }
+} catch (const Error& error) {
+  fail("{}: {}", path, error.what());
+}
+
+void describe_model(const detection::ModelChoice& choice) {
+  const nn::Model model = detection::open_model(choice);
+  const std::vector<nn::Shape> shapes = nn::tensor_shapes(model.network, model.patch);
+  fmt::print("{}\n", printable(choice.model));
+  print_field("patch",
+              fmt::format("{} x {} pixels, giving {} ({})", model.patch.width, model.patch.height,
+                          counted(shapes.back().channels, "output"),
+                          nn::ends_in_probabilities(model.network) ? "probabilities" : "taken for logits"));
+  print_field("network stride", std::to_string(nn::network_stride(model)));
+  print_field("parameters", with_commas(nn::parameter_count(model.network)));
+  print_field("multiply-adds", with_commas(nn::multiply_adds(model.network, model.patch)) + " a patch");
+  print_field("hash", to_hex(model.hash));
+  for (const auto& [key, value] : model.metadata) print_field(key, value);
+  if (!model.metadata.contains("mpp")) print_field("mpp", "not stated, so pass --model-mpp");
+  for (std::size_t i = 0; i < model.network.layers.size(); ++i) {
+    const nn::Shape& shape = shapes[i + 1];
+    print_field(fmt::format("layer {}", i + 1),
+                fmt::format("{} -> {} x {} x {}", model.network.layers[i].describe(), shape.width,
+                            shape.height, shape.channels));
+  }
+}
+
+void describe_program() {
+  const nn::Gpus gpus = nn::find_gpus();
+  fmt::print("oncoscale {}\n", version());
+  print_field("processor", nn::cpu_has_bf16() ? "fp32 and bf16" : "fp32");
+  print_field("GPUs", gpus.count > 0 ? std::to_string(gpus.count) : "none: " + gpus.why_none);
+  print_field("models", "nuclei (the default), lenet");
+}
+
+}  // namespace
+
+ExitCode info(const Arguments& arguments) {
+  Options options(
+      "info", "[SLIDE | MODEL]...",
+      "Describes slides, ONNX files and the built-in models nuclei and lenet; with none, this program.");
+  options.add("patch", "N", "the side of a patch, if a model's input has no fixed size");
+  if (options.show_help(arguments)) return kDone;
+  options.parse(arguments);
+  const std::optional<int> patch = options.integer("patch", 1, nn::kMaxPatch);
+  const std::vector<std::string> operands = options.operands(0);
+  if (operands.empty()) describe_program();
+
+  std::size_t failed = 0;
+  for (const std::string& operand : operands) {
+    try {
+      if (detection::is_built_in(operand) || to_lower(operand).ends_with(".onnx")) {
+        describe_model({operand, patch});
+      } else {
+        describe_slide(operand);
+      }
+    } catch (const Error& error) {
+      log_line(LogLevel::error, error.what());
+      ++failed;
+    }
+  }
+  return failed == 0 ? kDone : failed == operands.size() ? kFailed : kPartlyDone;
+}
+
+}  // namespace oncoscale::cli

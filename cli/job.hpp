@@ -1,0 +1,30 @@
+#pragma once
+
+// What every command that runs across ranks has in common.
+
+#include "cli/options.hpp"
+#include "tiling/compute.hpp"
+#include "tiling/slide_job.hpp"
+
+namespace oncoscale::cli {
+
+struct Job {
+  const mpi::Comm& comm;
+  mpi::Placement placement;
+  tiling::JobOptions options;
+  tiling::ComputeRequest compute;
+
+  /// Collective. Rank 0 finds the inputs, and `amend` may add to them before the others are told.
+  [[nodiscard]] std::vector<io::Input> find_inputs(
+      const std::vector<std::string>& arguments,
+      const std::function<void(std::vector<io::Input>&)>& amend = {}) const;
+};
+
+void add_job_options(Options& options);
+
+/// Starts MPI, parses the arguments and runs `body` on every rank. An error is printed once, and every rank
+/// returns the same code.
+ExitCode run_job(Options& options, const Arguments& arguments,
+                 const std::function<tiling::JobEnd(const Job&)>& body);
+
+}  // namespace oncoscale::cli

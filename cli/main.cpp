@@ -1,0 +1,63 @@
+#include <array>
+
+#include "cli/commands.hpp"
+#include "core/error.hpp"
+#include "core/log.hpp"
+#include "core/version.hpp"
+
+namespace oncoscale::cli {
+namespace {
+
+struct Command {
+  std::string_view name, summary;
+  ExitCode (*run)(const Arguments&);
+};
+
+constexpr std::array kCommands{
+    Command{"detect", "find every nucleus in slides", detect},
+    Command{"evaluate", "score a model against annotated images", evaluate},
+    Command{"info", "describe slides or models", info},
+    Command{"synthesize", "draw a synthetic slide whose nuclei are known", synthesize}};
+
+void print_usage(std::FILE* stream) {
+  fmt::print(stream, "Oncoscale {}: cancer data at cluster scale. For research, not diagnosis.\n\n",
+             version());
+  fmt::print(stream, "Usage: [mpirun -n N | srun] oncoscale COMMAND [ARGUMENT...]\n\n");
+  for (const Command& command : kCommands) fmt::print(stream, "  {:<12}{}\n", command.name, command.summary);
+  fmt::print(stream,
+             "\n'oncoscale COMMAND --help' lists a command's options.\n"
+             "Exit codes: 0 done; 1 failed; 2 wrong usage; 3 done, but some inputs or tiles failed;\n"
+             "75 stopped early, and the same command resumes.\n");
+}
+
+ExitCode run(const Arguments& words) {
+  if (words.empty()) {
+    print_usage(stderr);
+    return kWrongUsage;
+  }
+  if (words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
+    print_usage(stdout);
+    return kDone;
+  }
+  if (words[0] == "--version") {
+    fmt::print("oncoscale {}\n", version());
+    return kDone;
+  }
+  for (const Command& command : kCommands) {
+    if (command.name == words[0]) return command.run({words.begin() + 1, words.end()});
+  }
+  fail<UsageError>("there is no command '{}'; see oncoscale --help", words[0]);
+}
+
+}  // namespace
+}  // namespace oncoscale::cli
+
+int main(int argc, char** argv) {
+  using namespace oncoscale;
+  try {
+    return cli::run({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    log_line(LogLevel::error, error.what());
+    return dynamic_cast<const UsageError*>(&error) != nullptr ? cli::kWrongUsage : cli::kFailed;
+  }
+}

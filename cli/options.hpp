@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+
+#include "cli/commands.hpp"
+
+namespace oncoscale::cli {
+
+/// One command's options, from its command line and then from a --config file. Every fault is a UsageError
+/// that names the option.
+class Options {
+ public:
+  Options(const std::string& command, const std::string& operands, const std::string& summary);
+  ~Options();
+
+  /// Starts a group in the help.
+  void section(const std::string& title);
+  /// `name` may end in ",x" for a short form. The help shows a default that is not empty.
+  void add(const std::string& name, const std::string& placeholder, const std::string& help,
+           const std::string& default_value = "");
+  void add_flag(const std::string& name, const std::string& help);
+
+  /// Prints the help and returns true if the arguments ask for it.
+  [[nodiscard]] bool show_help(const Arguments& arguments) const;
+  void parse(const Arguments& arguments);
+
+  /// The arguments that are not options; there must be from `least` to `most`.
+  [[nodiscard]] std::vector<std::string> operands(
+      std::size_t least, std::size_t most = std::numeric_limits<std::size_t>::max()) const;
+  [[nodiscard]] bool flag(const std::string& name) const;
+  [[nodiscard]] std::optional<std::string> text(const std::string& name) const;
+  [[nodiscard]] std::optional<double> number(const std::string& name, double least, double greatest) const;
+  [[nodiscard]] std::optional<int> integer(const std::string& name, int least, int greatest) const;
+  /// The index of the option's value, in any letter case, among `choices`; 0 if it was not given.
+  [[nodiscard]] std::size_t choice(const std::string& name, const std::vector<std::string>& choices) const;
+  /// In seconds, from "90", "90s", "30m", "2h", "MM:SS", "HH:MM:SS" or "D-HH:MM:SS".
+  [[nodiscard]] std::optional<double> duration(const std::string& name) const;
+
+  [[noreturn]] void refuse(const std::string& name, const std::string& wanted) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace oncoscale::cli

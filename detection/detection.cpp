@@ -1,0 +1,248 @@
+#include "detection/detection.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "core/hash.hpp"
+#include "detection/centroids.hpp"
+#include "detection/outputs.hpp"
+#include "detection/peaks.hpp"
+#include "detection/pictures.hpp"
+
+namespace oncoscale::detection {
+namespace {
+
+constexpr std::int64_t kCellsVersion = 1, kMapVersion = 1;
+constexpr int kGpuLanes = 3;  // one copies, one computes, and one locates nuclei on the processor
+constexpr const char* kCells = ".cells.h5";
+constexpr const char* kCsv = ".csv";
+constexpr const char* kGeoJson = ".geojson.gz";
+constexpr const char* kMap = ".map.h5";
+
+/// One tile's entry in the journal.
+struct TileNuclei {
+  std::vector<Nucleus> nuclei;
+  Seams seams;
+  std::vector<float> map;  ///< only if it is to be saved
+
+  [[nodiscard]] Bytes pack() const { return oncoscale::pack(nuclei, seams.fragments, seams.contacts, map); }
+  static TileNuclei unpack(std::string_view bytes) {
+    if (bytes.empty()) return {};
+    Unpacker fields(bytes);
+    return {fields.get<std::vector<Nucleus>>(),
+            {fields.get<std::vector<Seams::Fragment>>(), fields.get<std::vector<Seams::Contact>>()},
+            fields.get<std::vector<float>>()};
+  }
+};
+
+int64_t map_halo(const Detector& detector) {
+  return detector.locate == Locate::peaks ? kPeakHalo : 0;
+}
+
+/// The samples of the map that belong to a rectangle of working pixels whose corner is a multiple of the
+/// stride.
+Rect samples_of(const Rect& pixels, int64_t stride) {
+  return {pixels.x / stride, pixels.y / stride, ceil_div(pixels.width, stride),
+          ceil_div(pixels.height, stride)};
+}
+
+/// The centre of the patch that a sample classifies.
+Level0Point sample_position(const Detector& detector, const io::Scale& scale, double column, double row) {
+  const auto centre = [&](double index, int64_t margin, int64_t patch) {
+    return index * static_cast<double>(detector.dense.stride) +
+           static_cast<double>(patch - 1 - 2 * margin) / 2;
+  };
+  return scale.to_level0(centre(column, detector.margin().width, detector.dense.patch.width),
+                         centre(row, detector.margin().height, detector.dense.patch.height));
+}
+
+void add_if_in_tissue(const std::vector<Spot>& spots, const Detector& detector,
+                      const tiling::SurveyedSlide& slide, std::vector<Nucleus>& nuclei) {
+  const Size size = slide.slide->info().size();
+  for (const Spot& spot : spots) {
+    Level0Point at = sample_position(detector, slide.survey.scale, spot.x, spot.y);
+    // The last sample's patch can be centred just past the edge.
+    at = {std::clamp(at.x, -0.5, static_cast<double>(size.width) - 0.5),
+          std::clamp(at.y, -0.5, static_cast<double>(size.height) - 0.5)};
+    if (slide.survey.mask.at(at) == tiling::TissueMask::tissue) nuclei.push_back(Nucleus::at(at, spot.score));
+  }
+}
+
+class DetectionLane : public tiling::Lane {
+ public:
+  DetectionLane(const Detector& detector, const tiling::TileSpec& spec, bool keep_map, nn::Backend& backend,
+                StageTimes& times)
+      : detector_(detector),
+        spec_(spec),
+        keep_map_(keep_map),
+        times_(times),
+        engine_(backend.make_engine()),
+        map_(backend.allocate(sizeof(float) * computed_samples({0, 0, spec.side, spec.side}).size().area())) {
+  }
+
+  void process(const tiling::Block& block, tiling::TileResult& result) override {
+    const MapView view{reinterpret_cast<const float*>(map_.get()), computed_samples(block.tile)};
+    {
+      const StageTimer timer(times_, "infer");
+      engine_->run(block.rgb, view.rect.size(), reinterpret_cast<float*>(map_.get()));
+    }
+    const StageTimer timer(times_, "locate");
+    const int64_t stride = detector_.dense.stride;
+    const Rect tile = samples_of(block.tile, stride);
+    const Size map = samples_of(whole(block.slide.survey.scale.size), stride).size();
+    TileNuclei found;
+    add_if_in_tissue(detector_.locate == Locate::peaks
+                         ? find_peaks(view, tile, map, detector_.threshold)
+                         : find_centroids(view, tile, detector_.threshold, found.seams),
+                     detector_, block.slide, found.nuclei);
+    for (int64_t y = tile.y; keep_map_ && y < tile.bottom(); ++y) {
+      found.map.insert(found.map.end(), view.at(tile.x, y), view.at(tile.x, y) + tile.width);
+    }
+    result.found = std::ssize(found.nuclei) + std::ssize(found.seams.fragments);
+    result.payload = found.pack();
+  }
+
+ private:
+  [[nodiscard]] Rect computed_samples(const Rect& tile) const {
+    return samples_of(spec_.rounded(tile), detector_.dense.stride).grown(map_halo(detector_));
+  }
+
+  const Detector& detector_;
+  tiling::TileSpec spec_;
+  bool keep_map_;
+  StageTimes& times_;
+  std::unique_ptr<nn::Engine> engine_;
+  nn::Buffer map_;
+};
+
+tiling::TileSpec tile_spec(const Detector& detector, int64_t tile) {
+  const int64_t stride = detector.dense.stride;
+  const int64_t halo = map_halo(detector) * stride;
+  const Size margin = detector.margin();
+  const Size patch = detector.dense.patch;
+  return {.mpp = detector.mpp,
+          .side = round_up(tile, stride),
+          .halo_before = {halo + margin.width, halo + margin.height},
+          .halo_after = {halo + patch.width - stride - margin.width,
+                         halo + patch.height - stride - margin.height},
+          .step = round_up(ceil_div(tile, 4), stride)};
+}
+
+void describe_file(io::Hdf5Writer& file, const char* format, std::int64_t version, const Detector& detector,
+                   const tiling::SurveyedSlide& slide) {
+  const io::SlideInfo& info = slide.slide->info();
+  file.set_attribute("format", format);
+  file.set_attribute("format_version", version);
+  file.set_attribute("width", info.size().width);
+  file.set_attribute("height", info.size().height);
+  file.set_attribute("bounds_x", info.bounds.x);
+  file.set_attribute("bounds_y", info.bounds.y);
+  file.set_attribute("mpp_x", slide.survey.mpp.mpp.x);
+  file.set_attribute("mpp_y", slide.survey.mpp.mpp.y);
+  file.set_attribute("model", detector.name);
+  file.set_attribute("model_hash", to_hex(detector.hash));
+}
+
+void begin_map(io::Hdf5Writer& file, const Detector& detector, const tiling::SurveyedSlide& slide) {
+  describe_file(file, "oncoscale map", kMapVersion, detector, slide);
+  const io::Scale& scale = slide.survey.scale;
+  const int64_t stride = detector.dense.stride;
+  file.set_attribute("stride", stride);
+  file.set_attribute("origin_x", sample_position(detector, scale, 0, 0).x);
+  file.set_attribute("origin_y", sample_position(detector, scale, 0, 0).y);
+  file.set_attribute("spacing_x", static_cast<double>(stride) * scale.downsample_x);
+  file.set_attribute("spacing_y", static_cast<double>(stride) * scale.downsample_y);
+  const Rect map = samples_of(whole(scale.size), stride);
+  const Rect chunk = samples_of(slide.grid.rect(0), stride);
+  file.add_dataset("probability", io::Hdf5Writer::Type::float32, {map.height, map.width},
+                   {chunk.height, chunk.width});
+}
+
+/// Reads a slide's tiles back in the order of the walk, passing their parts of the map on as it goes.
+std::vector<Nucleus> collect(const Detector& detector, const tiling::Finishing& finishing,
+                             io::Hdf5Writer* map_file) {
+  const tiling::SurveyedSlide& slide = finishing.slide;
+  std::vector<Nucleus> nuclei;
+  nuclei.reserve(finishing.journal.found());
+  Seams seams;
+  for (int64_t index = 0; index < finishing.journal.size(); ++index) {
+    const TileNuclei tile = TileNuclei::unpack(finishing.journal.payload(index));
+    nuclei.insert(nuclei.end(), tile.nuclei.begin(), tile.nuclei.end());
+    seams.append(tile.seams);
+    if (map_file == nullptr || tile.map.empty()) continue;
+    const Rect samples = samples_of(slide.grid.rect(slide.survey.tiles[index]), detector.dense.stride);
+    map_file->write("probability", {samples.y, samples.x}, {samples.height, samples.width}, tile.map.data());
+  }
+  add_if_in_tissue(join_seams(std::move(seams)), detector, slide, nuclei);
+  std::sort(nuclei.begin(), nuclei.end());
+  return nuclei;
+}
+
+}  // namespace
+
+Detection::Detection(Detector detector, const tiling::Compute& compute, const DetectOptions& options)
+    : detector_(std::move(detector)),
+      compute_(compute),
+      options_(options),
+      spec_(tile_spec(detector_, options.tile)),
+      backend_(compute.make_backend(detector_.dense)) {}
+
+tiling::Application::Description Detection::describe() const {
+  Description description{"detect", "Nucleus detection", "nucleus", "nuclei", spec_, {kCells}};
+  if (options_.csv) description.suffixes.emplace_back(kCsv);
+  if (options_.geojson) description.suffixes.emplace_back(kGeoJson);
+  if (options_.map) description.suffixes.emplace_back(kMap);
+  description.device = compute_.describe();
+  description.lanes = compute_.device == tiling::Device::cuda ? kGpuLanes : 0;
+  description.notices = {fmt::format("Model: {}. Its licence: {}.", detector_.name,
+                                     detector_.licence.empty() ? "not stated" : detector_.licence)};
+  return description;
+}
+
+void Detection::add_settings(io::Json& settings) const {
+  const nn::Conventions& conventions = detector_.conventions;
+  const auto short_form = [](float value) {
+    return std::stod(fmt::format("{}", value));
+  };  // 0.7, not 0.699999988
+  settings.update(
+      {{"model", detector_.name},
+       {"model_hash", to_hex(detector_.hash)},
+       {"model_mpp", detector_.mpp},
+       {"model_input", fmt::format("{} bytes x [{:.6g}] + [{:.6g}]", conventions.bgr ? "BGR" : "RGB",
+                                   fmt::join(conventions.scale, ", "), fmt::join(conventions.shift, ", "))},
+       {"model_outputs",
+        std::array{"auto", "probabilities", "logits"}.at(static_cast<std::size_t>(conventions.outputs))},
+       {"nucleus_class", conventions.output_index},
+       {"patch", {detector_.dense.patch.width, detector_.dense.patch.height}},
+       {"stride", detector_.dense.stride},
+       {"threshold", short_form(detector_.threshold)},
+       {"locate", detector_.locate == Locate::peaks ? "peaks" : "centroids"},
+       {"precision", compute_.precision_name()},
+       {"tile", spec_.side}});
+}
+
+std::unique_ptr<tiling::Lane> Detection::make_lane(StageTimes& times) {
+  return std::make_unique<DetectionLane>(detector_, spec_, options_.map, *backend_, times);
+}
+
+int64_t Detection::finish_slide(const tiling::Finishing& finishing) {
+  const tiling::SurveyedSlide& slide = finishing.slide;
+  const auto stage = [&](const char* suffix) { return finishing.outputs.stage(slide.input->name + suffix); };
+
+  std::optional<io::Hdf5Writer> map;
+  if (options_.map) begin_map(map.emplace(finishing.main, stage(kMap)), detector_, slide);
+  const std::vector<Nucleus> nuclei = collect(detector_, finishing, map ? &*map : nullptr);
+  if (map) map->close();
+
+  io::Hdf5Writer cells(finishing.main, stage(kCells));
+  describe_file(cells, "oncoscale cells", kCellsVersion, detector_, slide);
+  write_cells(cells, nuclei);
+  cells.close();
+  if (options_.csv) write_csv(stage(kCsv), nuclei);
+  if (options_.geojson) write_geojson(stage(kGeoJson), nuclei, slide.slide->info().bounds);
+  if (finishing.pictures != nullptr)
+    std::ranges::move(draw_pictures(slide, finishing.cache, nuclei), std::back_inserter(*finishing.pictures));
+  return std::ssize(nuclei);
+}
+
+}  // namespace oncoscale::detection

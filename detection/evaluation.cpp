@@ -1,0 +1,132 @@
+#include "detection/evaluation.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/log.hpp"
+#include "core/text.hpp"
+
+namespace oncoscale::detection {
+namespace {
+
+constexpr int kMetricsVersion = 1;
+constexpr const char* kMetricsFile = "metrics.json";
+
+struct ImageScore {
+  std::size_t input = 0;
+  io::Mpp mpp;
+  Score score;
+};
+
+io::Json to_json(const Score& score) {
+  return {{"f1", score.f1()},     {"precision", score.precision()}, {"recall", score.recall()},
+          {"found", score.found}, {"annotated", score.annotated},   {"matched", score.matched}};
+}
+
+std::string three_places(double value) {
+  return fmt::format("{:.3f}", value);
+}
+
+}  // namespace
+
+Evaluation::Evaluation(Detector detector, const tiling::Compute& compute, int64_t tile, io::fs::path output)
+    : Detection(std::move(detector), compute, {.tile = tile, .csv = true, .geojson = false}),
+      output_(std::move(output)) {}
+
+tiling::Application::Description Evaluation::describe() const {
+  Description description = Detection::describe();
+  description.command = "evaluate";
+  description.title = "Evaluation of nucleus detection";
+  description.job_outputs = {kMetricsFile};
+  return description;
+}
+
+void Evaluation::conclude(const mpi::Comm& comm, const std::vector<io::Input>& inputs,
+                          const std::vector<tiling::Outcome>& outcomes) {
+  std::vector<ImageScore> images;
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    if (tiling::has_results(outcomes[i].state)) {
+      images.push_back({i, outcomes[i].figures.mpp});
+    } else {
+      unscored_.push_back(inputs[i].name);
+    }
+  }
+  images = Unpacker(comm.broadcast(pack(images))).get<std::vector<ImageScore>>();
+
+  std::vector<ImageScore> mine;
+  comm.together([&] {
+    for (std::size_t i = comm.rank(); i < images.size(); i += comm.size()) {
+      ImageScore& image = mine.emplace_back(images[i]);
+      const io::Input& input = inputs[image.input];
+      image.score =
+          match_points(read_points(output_ / (input.name + ".csv")), read_points(input.points), image.mpp);
+    }
+  });
+
+  images.clear();
+  for (const Bytes& bytes : comm.gather(pack(mine))) {
+    std::ranges::copy(Unpacker(bytes).get<std::vector<ImageScore>>(), std::back_inserter(images));
+  }
+  std::ranges::sort(images, {}, &ImageScore::input);
+  for (const ImageScore& image : images) scores_.emplace_back(inputs[image.input].name, image.score);
+}
+
+void Evaluation::summarise(io::OutputSet& outputs, io::Report& report) const {
+  if (scores_.empty()) return;
+  Score total;
+  io::Json images = io::Json::object();
+  for (const auto& [name, score] : scores_) {
+    total = {total.found + score.found, total.annotated + score.annotated, total.matched + score.matched};
+    images[name] = to_json(score);
+  }
+  io::Json metrics{{"format_version", kMetricsVersion}};
+  metrics.update(to_json(total));
+  metrics.update({{"radius_um", kMatchRadiusUm}, {"failed_images", unscored_}, {"images", images}});
+  io::write_file(outputs.stage(kMetricsFile), io::json_text(metrics, 2) + "\n");
+  log_info("F1 {:.3f}, precision {:.3f}, recall {:.3f}, over {}", total.f1(), total.precision(),
+           total.recall(), counted(std::ssize(scores_), "image"));
+
+  report.heading("Scores");
+  report.figures({{three_places(total.f1()), "F1"},
+                  {three_places(total.precision()), "precision"},
+                  {three_places(total.recall()), "recall"}});
+  report.paragraph(
+      fmt::format("Detections are paired one to one with annotations within {} µm, and counts are pooled "
+                  "over the images.",
+                  kMatchRadiusUm));
+  if (!unscored_.empty())
+    report.paragraph(
+        fmt::format("The scores leave out {} that failed.", counted(std::ssize(unscored_), "image")),
+        io::Report::Tone::bad);
+  report.begin_table(
+      {{"Image"}, {"Annotated", true}, {"Found", true}, {"Precision", true}, {"Recall", true}, {"F1", true}});
+  for (const auto& [name, score] : scores_) {
+    report.row({{name},
+                {with_commas(score.annotated)},
+                {with_commas(score.found)},
+                {three_places(score.precision())},
+                {three_places(score.recall())},
+                {.text = three_places(score.f1()), .bar = score.f1()}});
+  }
+  report.end_table();
+}
+
+void attach_annotations(std::vector<io::Input>& inputs) try {
+  for (io::Input& input : inputs) {
+    for (const char* extension : {".csv", ".CSV", ".tsv", ".truth.csv"}) {
+      const io::fs::path beside = io::fs::path(input.path).replace_extension(extension);
+      if (std::error_code ignored; input.points.empty() && io::fs::exists(beside, ignored))
+        input.points = beside;
+    }
+    if (input.points.empty()) {
+      fail(
+          "{}: no annotations; put a table of x,y centres beside it as {}.csv, or name one in a manifest's "
+          "points column",
+          input.path, io::fs::path(input.path).stem().string());
+    }
+    read_points(input.points);
+  }
+} catch (const Error& error) {
+  throw UsageError(error.what());
+}
+
+}  // namespace oncoscale::detection

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "detection/detection.hpp"
+#include "detection/matching.hpp"
+
+namespace oncoscale::detection {
+
+/// `oncoscale evaluate`: detection, and then each image's nuclei against its annotations.
+class Evaluation : public Detection {
+ public:
+  Evaluation(Detector detector, const tiling::Compute& compute, int64_t tile, io::fs::path output);
+
+  [[nodiscard]] Description describe() const override;
+  void conclude(const mpi::Comm& comm, const std::vector<io::Input>& inputs,
+                const std::vector<tiling::Outcome>& outcomes) override;
+  void summarise(io::OutputSet& outputs, io::Report& report) const override;
+
+ private:
+  io::fs::path output_;
+  std::vector<std::pair<std::string, Score>> scores_;  // on rank 0, by image
+  std::vector<std::string> unscored_;
+};
+
+/// Gives each input the table beside it (NAME.csv or NAME.truth.csv), unless a manifest named one, and reads
+/// them all, so that a missing or bad one is a UsageError before any work.
+void attach_annotations(std::vector<io::Input>& inputs);
+
+}  // namespace oncoscale::detection
