@@ -81,7 +81,7 @@ nn::Conventions read_conventions(const Metadata& metadata, int64_t outputs) {
   for (std::size_t c = 0; c < 3; ++c) {
     if (deviation.at(c) < 1e-6F) metadata.refuse("std", "positive");
     conventions.scale.at(c) = (input < 2 ? 1 / 255.0F : 1) / deviation.at(c);
-    conventions.shift.at(c) = -mean.at(c) / deviation.at(c);
+    conventions.shift.at(c) = (0 - mean.at(c)) / deviation.at(c);
   }
   conventions.outputs =
       static_cast<nn::Conventions::Outputs>(metadata.choice("outputs", {"auto", "probabilities", "logits"}));

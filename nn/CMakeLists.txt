@@ -19,8 +19,8 @@ oncoscale_library(nn
 if(ONCOSCALE_DEVICE_ONLY)
   target_sources(oncoscale_nn PRIVATE cpu/absent.cpp)
 else()
-  target_sources(oncoscale_nn PRIVATE cpu/convolution.cpp cpu/engine.cpp cpu/row_ops.cpp)
-  target_link_libraries(oncoscale_nn PRIVATE oneDNN ${OpenMP_CXX_LIBRARIES})
+  target_sources(oncoscale_nn PRIVATE cpu/convert.cpp cpu/convolution.cpp cpu/engine.cpp cpu/row_ops.cpp)
+  target_link_libraries(oncoscale_nn PRIVATE oneDNN PkgConfig::Highway ${OpenMP_CXX_LIBRARIES})
 endif()
 
 if(ONCOSCALE_HAS_CUDA)

@@ -23,14 +23,14 @@ memory::data_type type_of(const Rows& rows) {
   return rows.narrow ? memory::data_type::bf16 : memory::data_type::f32;
 }
 
+dnnl::algorithm algorithm_of(Activation activation) {
+  if (activation.kind == Activation::relu) return dnnl::algorithm::eltwise_relu;
+  return activation.kind == Activation::tanh ? dnnl::algorithm::eltwise_tanh : dnnl::algorithm::eltwise_logistic;
+}
+
 dnnl::primitive_attr attributes(Activation activation) {
   dnnl::post_ops after;
-  if (activation.kind != Activation::none) {
-    const auto algorithm = activation.kind == Activation::relu   ? dnnl::algorithm::eltwise_relu
-                           : activation.kind == Activation::tanh ? dnnl::algorithm::eltwise_tanh
-                                                                 : dnnl::algorithm::eltwise_logistic;
-    after.append_eltwise(1, algorithm, activation.slope, 0);
-  }
+  if (activation.kind != Activation::none) after.append_eltwise(1, algorithm_of(activation), activation.slope, 0);
   dnnl::primitive_attr result;
   result.set_post_ops(after);
   return result;
@@ -79,6 +79,7 @@ struct CpuConvolution::State {
   dnnl::stream stream{processor()};
   dnnl::convolution_forward primitive;
   std::unordered_map<int, memory> arguments;
+  dnnl::eltwise_forward activation;  // if it is not fused
 };
 
 CpuConvolution::CpuConvolution(ConvWeights& weights, const Rows& in, const Rows& out, int64_t out_rows) {
@@ -88,6 +89,8 @@ CpuConvolution::CpuConvolution(ConvWeights& weights, const Rows& in, const Rows&
   const auto& [y, x] = conv.window;
   const int merged = pixels_merged(conv, in);
   const bool grouped = conv.groups > 1;
+  // A fused activation takes a whole vector for each pixel, which is mostly wasted on a network's last few channels.
+  const bool activates_apart = conv.activation.kind != Activation::none && out.channels <= 4 && !out.narrow;
 
   memory::dims kernel{out.channels / conv.groups, in.channels * merged / conv.groups, y.count,
                       x.count / merged};
@@ -106,7 +109,10 @@ CpuConvolution::CpuConvolution(ConvWeights& weights, const Rows& in, const Rows&
                                                                {y.dilation - 1, x.dilation - 1},
                                                                {0, 0},
                                                                {0, 0}},
-                                                              attributes(conv.activation), processor());
+                                                              attributes(activates_apart ? Activation{} : conv.activation), processor());
+  if (activates_apart) {
+    state_->activation = dnnl::eltwise_forward({{dnnl::prop_kind::forward_inference, algorithm_of(conv.activation), target, conv.activation.slope}, processor()});
+  }
 
   const memory::desc plain(kernel, memory::data_type::f32, grouped ? Tag::gohwi : Tag::ohwi);
   state_->primitive = dnnl::convolution_forward(description);
@@ -123,6 +129,10 @@ void CpuConvolution::run(const Rows& in, const Rows& out) {
   state_->arguments[DNNL_ARG_SRC].set_data_handle(in.data);
   state_->arguments[DNNL_ARG_DST].set_data_handle(out.data);
   state_->primitive.execute(state_->stream, state_->arguments);
+  if (state_->activation) {
+    const memory& target = state_->arguments[DNNL_ARG_DST];
+    state_->activation.execute(state_->stream, {{DNNL_ARG_SRC, target}, {DNNL_ARG_DST, target}});
+  }
   state_->stream.wait();
 }
 

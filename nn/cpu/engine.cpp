@@ -8,6 +8,7 @@
 
 #include "core/error.hpp"
 #include "nn/backend.hpp"
+#include "nn/cpu/convert.hpp"
 #include "nn/cpu/convolution.hpp"
 
 namespace oncoscale::nn {

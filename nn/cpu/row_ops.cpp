@@ -1,6 +1,5 @@
 #include "nn/cpu/row_ops.hpp"
 
-#include <bit>
 #include <span>
 
 namespace oncoscale::nn {
@@ -71,19 +70,6 @@ void softmax_row(const Softmax& softmax, std::size_t channels, std::span<float> 
 }
 
 }  // namespace
-
-void convert_bytes(const std::uint8_t* bytes, int64_t count, const Rows& out) {
-  if (out.narrow) {
-    auto* target = reinterpret_cast<std::uint16_t*>(out.data);
-    for (int64_t i = 0; i < count; ++i) {  // exact, so no rounding is needed
-      target[i] = static_cast<std::uint16_t>(
-          std::bit_cast<std::int32_t>(static_cast<float>(bytes[i]) - kByteOffset) >> 16);
-    }
-  } else {
-    auto* target = reinterpret_cast<float*>(out.data);
-    for (int64_t i = 0; i < count; ++i) target[i] = static_cast<float>(bytes[i]) - kByteOffset;
-  }
-}
 
 void compute_row(const Layer& layer, const Rows& a, const Rows& b, const Rows& out,
                  std::vector<float>& scratch) {

@@ -20,8 +20,7 @@ struct Rows {
   }
 };
 
-/// Writes `count` bytes, less kByteOffset, to the start of `out`.
-void convert_bytes(const std::uint8_t* bytes, int64_t count, const Rows& out);
+
 
 /// Computes the first row of `out` for any layer but a convolution. `a` and `b` start at the first row that
 /// it reads; `scratch` is only kept between calls to save allocating it.
