@@ -1,5 +1,6 @@
 #include "nn/dense.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 #include "core/error.hpp"
@@ -82,11 +83,22 @@ int64_t network_stride(const Model& model) {
 }
 
 bool ends_in_probabilities(const Network& network) {
-  if (network.layers.empty()) return false;
-  const auto& op = network.layers.back().op;
-  const auto* pointwise = std::get_if<Pointwise>(&op);
-  return std::holds_alternative<Softmax>(op) ||
-         (pointwise != nullptr && pointwise->activation.kind == Activation::sigmoid);
+  for (int tensor = network.output(); tensor > 0; tensor = network.layers[tensor - 1].inputs[0]) {
+    const auto& op = network.layers[tensor - 1].op;
+    if (const auto* softmax = std::get_if<Softmax>(&op))
+      return !softmax->logarithm || tensor == network.output();
+    const auto* pointwise = std::get_if<Pointwise>(&op);
+    if (pointwise == nullptr) return false;
+    if (pointwise->activation.kind != Activation::none)
+      return pointwise->activation.kind == Activation::sigmoid;
+    // Look through what keeps a probability one, such as 1 - p.
+    for (std::size_t c = 0; c < pointwise->scale.size(); ++c) {
+      const auto [least, greatest] =
+          std::minmax({pointwise->shift[c], pointwise->shift[c] + pointwise->scale[c]});
+      if (least < 0 || greatest > 1) return false;
+    }
+  }
+  return false;
 }
 
 DenseNetwork to_dense(const Model& model, const Conventions& conventions, int64_t stride) {

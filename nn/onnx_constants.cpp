@@ -129,9 +129,7 @@ Constant read_constant(const onnx::TensorProto& tensor) {
     fail("the tensor '{}' holds {} values, which do not fill its shape", tensor.name(),
          constant.values.size());
   }
-  if (!std::ranges::all_of(constant.values, [](float value) { return std::isfinite(value); })) {
-    fail("the tensor '{}' holds NaN or infinity; the training that made it diverged", tensor.name());
-  }
+
   return constant;
 }
 
@@ -152,6 +150,16 @@ Dims reshaped(const OnnxNode& node, const Dims& dims, const Constant* argument) 
   }
   Dims asked = argument != nullptr ? argument->as_integers() : node.integers("axes", {});
   if (asked.size() + dims.size() > 16) fail("it gives a tensor too many dimensions");
+  if (node.op() == "Squeeze") {
+    for (int64_t& axis : asked) axis = normal_axis(axis, rank);
+    Dims result;
+    for (int64_t axis = 0; axis < rank; ++axis) {
+      const bool dropped = asked.empty() ? dims[axis] == 1 : std::ranges::count(asked, axis) > 0;
+      if (dropped && dims[axis] != 1) fail("its axis {} is not of size 1", axis);
+      if (!dropped) result.push_back(dims[axis]);
+    }
+    return result;
+  }
   if (node.op() == "Unsqueeze") {
     for (int64_t& axis : asked) axis = normal_axis(axis, rank + std::ssize(asked));
     std::ranges::sort(asked);
@@ -177,9 +185,13 @@ Constant fold(const OnnxNode& node, const std::vector<const Constant*>& inputs) 
   if (inputs.empty()) fail("it has no input");
   const Constant& first = *inputs[0];
   const Constant* second = inputs.size() > 1 ? inputs[1] : nullptr;
-  if (op == "Identity") return first;
+  if (op == "Identity" || (op == "Cast" && node.integer("to", 0) == onnx::TensorProto::FLOAT)) return first;
+  if (op == "Cast" && node.integer("to", 0) == onnx::TensorProto::INT64) {
+    const Dims integers = first.as_integers();
+    return {first.dims, {integers.begin(), integers.end()}};
+  }
   if (op == "Concat") return concatenate(inputs);
-  if (op == "Flatten" || op == "Reshape" || op == "Unsqueeze")
+  if (op == "Flatten" || op == "Reshape" || op == "Squeeze" || op == "Unsqueeze")
     return {reshaped(node, first.dims, second), first.values};
   if (op == "Gather" && second != nullptr) return gather(node, first, *second);
   if (const auto arithmetic = arithmetic_of(node); arithmetic && second != nullptr) {

@@ -29,8 +29,8 @@ std::optional<Arithmetic> arithmetic_of(const OnnxNode& node);
 Constant read_constant(const onnx::TensorProto& tensor);
 /// The output of a Shape node.
 Constant shape_of(const OnnxNode& node, const Dims& dims);
-/// The dimensions after a Flatten, Reshape or Unsqueeze; `argument` is the node's second input, if it has
-/// one.
+/// The dimensions after a Flatten, Reshape, Squeeze or Unsqueeze; `argument` is the node's second input, if
+/// it has one.
 Dims reshaped(const OnnxNode& node, const Dims& dims, const Constant* argument);
 /// The output of a node whose inputs are all constant.
 Constant fold(const OnnxNode& node, const std::vector<const Constant*>& inputs);

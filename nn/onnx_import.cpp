@@ -81,13 +81,16 @@ const std::map<std::string, Importer::Handler, std::less<>>& Importer::handlers(
       {"Div", &Importer::arithmetic},
       {"Flatten", &Importer::reshape},
       {"Reshape", &Importer::reshape},
+      {"Squeeze", &Importer::reshape},
+      {"Unsqueeze", &Importer::reshape},
+      {"Cast", &Importer::identity},
       {"Identity", &Importer::identity},
       {"Dropout", &Importer::identity},
       // Only ever folded:
       {"Constant", nullptr},
       {"Shape", nullptr},
       {"Gather", nullptr},
-      {"Unsqueeze", nullptr},
+
       {"Concat", nullptr}};
   return table;
 }
@@ -244,6 +247,8 @@ void Importer::count_values(int64_t count) {
 
 void Importer::keep(const std::string& name, Constant constant) {
   count_values(std::ssize(constant.values));
+  if (!std::ranges::all_of(constant.values, [](float value) { return std::isfinite(value); }))
+    fail("the tensor '{}' holds NaN or infinity; did the training that made it diverge?", name);
   constants_[name] = std::move(constant);
 }
 
@@ -334,13 +339,15 @@ Value Importer::dense(const OnnxNode& node) {
   op.weights = channels_last(outputs, shape.channels, shape.height * shape.width, [&](int64_t o, int64_t i) {
     return alpha * matrix.values[transposed ? o * shape.size() + i : i * outputs + o];
   });
+  if (node.has_input(2) && constant(node, 2).values.size() > 1 && constant(node, 2).dims.back() != outputs)
+    fail("its bias differs from one patch of a batch to the next");
   op.bias = node.has_input(2) ? spread(constant(node, 2), outputs) : std::vector<float>(outputs);
   for (float& bias : op.bias) bias *= node.real("beta", 1);
   return {add({node.name(), std::move(op), {input.tensor}}), {batch_, outputs}};
 }
 
 Value Importer::batch_norm(const OnnxNode& node) {
-  if (node.integer("training_mode", 0) != 0)
+  if (node.integer("training_mode", 0) != 0 || node.output_count() > 1)
     fail("it is in training mode; call model.eval() before exporting");
   const Value input = with_features_as_channels(node.name(), value(node, 0));
   const int64_t channels = shapes_[input.tensor].channels;
@@ -370,7 +377,8 @@ Value Importer::softmax(const OnnxNode& node) {
   const Shape shape = shapes_[input.tensor];
   const bool spans_later_axes = opset_ < 13;
   const int64_t axis = normal_axis(node.integer("axis", spans_later_axes ? 1 : -1), std::ssize(input.dims));
-  if (axis != 1 || (spans_later_axes && shape.size() != shape.channels))
+  if (axis != std::min<int64_t>(1, std::ssize(input.dims) - 1) || input.dims[axis] != shape.channels ||
+      (spans_later_axes && shape.size() != shape.channels))
     fail("it must run over the channels alone");
   return {add({node.name(), Softmax{node.op() == "LogSoftmax"}, {input.tensor}}), input.dims};
 }
@@ -425,15 +433,21 @@ Value Importer::with_constant(const OnnxNode& node, Arithmetic kind, int constan
 
 Value Importer::reshape(const OnnxNode& node) {
   const Value& input = value(node, 0);
-  const Dims dims = reshaped(node, input.dims, node.op() == "Reshape" ? &constant(node, 1) : nullptr);
+  const Dims dims = reshaped(node, input.dims, node.has_input(1) ? &constant(node, 1) : nullptr);
   const int64_t features = shapes_[input.tensor].size();
+  const auto without_ones = [](Dims all) {
+    std::erase(all, 1);
+    return all;
+  };
   const bool flat =
-      dims == Dims{batch_, features} || dims == Dims{batch_, features, 1, 1} || dims == Dims{batch_};
+      without_ones(dims) == without_ones({batch_, features}) && (dims.size() < 2 || dims[1] == features);
   if (!flat && dims != image_dims(input.tensor)) fail("only flattening to (batch, features) is supported");
   return {input.tensor, dims};
 }
 
 Value Importer::identity(const OnnxNode& node) {
+  if (node.integer("to", onnx::TensorProto::FLOAT) != onnx::TensorProto::FLOAT)
+    fail("only a cast to float32 is supported");
   if (node.has_input(2) && spread(constant(node, 2), 1)[0] != 0) {
     fail("it is in training mode; call model.eval() before exporting");
   }

@@ -2,6 +2,8 @@
 
 #include <onnx.pb.h>
 
+#include <cmath>
+
 #include "core/error.hpp"
 
 namespace oncoscale::nn {
@@ -17,6 +19,10 @@ const std::string& OnnxNode::name() const {
 const std::string& OnnxNode::output() const {
   if (proto_.output_size() == 0) fail("it has no output");
   return proto_.output(0);
+}
+
+int OnnxNode::output_count() const {
+  return proto_.output_size();
 }
 
 int OnnxNode::input_count() const {
@@ -46,6 +52,7 @@ std::int64_t OnnxNode::integer(std::string_view name, std::int64_t otherwise) co
 
 float OnnxNode::real(std::string_view name, float otherwise) const {
   const auto* found = attribute(name);
+  if (found != nullptr && !std::isfinite(found->f())) fail("its {} is not a finite number", name);
   return found != nullptr ? found->f() : otherwise;
 }
 

@@ -23,6 +23,7 @@ class OnnxNode {
   /// Its own name, or else that of its output.
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] const std::string& output() const;
+  [[nodiscard]] int output_count() const;
   [[nodiscard]] int input_count() const;
   [[nodiscard]] bool has_input(int i) const;
   [[nodiscard]] const std::string& input(int i) const;

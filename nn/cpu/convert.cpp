@@ -16,10 +16,12 @@ int64_t convert_from(int64_t i, Floats floats, const std::uint8_t* bytes, int64_
   const auto lanes = static_cast<int64_t>(hn::Lanes(floats));
   const hn::Rebind<hwy::bfloat16_t, Floats> halves;
   for (; i + lanes <= count; i += lanes) {
-    const auto integers = hn::PromoteTo(hn::RebindToSigned<Floats>(), hn::LoadU(hn::Rebind<std::uint8_t, Floats>(), bytes + i));
+    const auto integers =
+        hn::PromoteTo(hn::RebindToSigned<Floats>(), hn::LoadU(hn::Rebind<std::uint8_t, Floats>(), bytes + i));
     const auto values = hn::Sub(hn::ConvertTo(floats, integers), hn::Set(floats, kByteOffset));
     if (out.narrow) {
-      hn::StoreU(hn::DemoteTo(halves, values), halves, reinterpret_cast<hwy::bfloat16_t*>(out.data) + i);  // exact
+      hn::StoreU(hn::DemoteTo(halves, values), halves,
+                 reinterpret_cast<hwy::bfloat16_t*>(out.data) + i);  // exact
     } else {
       hn::StoreU(values, floats, reinterpret_cast<float*>(out.data) + i);
     }

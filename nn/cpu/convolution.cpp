@@ -25,12 +25,14 @@ memory::data_type type_of(const Rows& rows) {
 
 dnnl::algorithm algorithm_of(Activation activation) {
   if (activation.kind == Activation::relu) return dnnl::algorithm::eltwise_relu;
-  return activation.kind == Activation::tanh ? dnnl::algorithm::eltwise_tanh : dnnl::algorithm::eltwise_logistic;
+  return activation.kind == Activation::tanh ? dnnl::algorithm::eltwise_tanh
+                                             : dnnl::algorithm::eltwise_logistic;
 }
 
 dnnl::primitive_attr attributes(Activation activation) {
   dnnl::post_ops after;
-  if (activation.kind != Activation::none) after.append_eltwise(1, algorithm_of(activation), activation.slope, 0);
+  if (activation.kind != Activation::none)
+    after.append_eltwise(1, algorithm_of(activation), activation.slope, 0);
   dnnl::primitive_attr result;
   result.set_post_ops(after);
   return result;
@@ -89,7 +91,8 @@ CpuConvolution::CpuConvolution(ConvWeights& weights, const Rows& in, const Rows&
   const auto& [y, x] = conv.window;
   const int merged = pixels_merged(conv, in);
   const bool grouped = conv.groups > 1;
-  // A fused activation takes a whole vector for each pixel, which is mostly wasted on a network's last few channels.
+  // A fused activation takes a whole vector for each pixel, which is mostly wasted on a network's last few
+  // channels.
   const bool activates_apart = conv.activation.kind != Activation::none && out.channels <= 4 && !out.narrow;
 
   memory::dims kernel{out.channels / conv.groups, in.channels * merged / conv.groups, y.count,
@@ -99,19 +102,22 @@ CpuConvolution::CpuConvolution(ConvWeights& weights, const Rows& in, const Rows&
                             Tag::nhwc);
   const memory::desc target({1, out.channels, out_rows, out.width}, type_of(out), Tag::nhwc);
   const memory::desc bias({out.channels}, memory::data_type::f32, Tag::x);
-  const dnnl::convolution_forward::primitive_desc description({dnnl::prop_kind::forward_inference,
-                                                               dnnl::algorithm::convolution_direct,
-                                                               source,
-                                                               {kernel, type_of(in), Tag::any},
-                                                               bias,
-                                                               target,
-                                                               {y.stride, x.stride / merged},
-                                                               {y.dilation - 1, x.dilation - 1},
-                                                               {0, 0},
-                                                               {0, 0}},
-                                                              attributes(activates_apart ? Activation{} : conv.activation), processor());
+  const dnnl::convolution_forward::primitive_desc description(
+      {dnnl::prop_kind::forward_inference,
+       dnnl::algorithm::convolution_direct,
+       source,
+       {kernel, type_of(in), Tag::any},
+       bias,
+       target,
+       {y.stride, x.stride / merged},
+       {y.dilation - 1, x.dilation - 1},
+       {0, 0},
+       {0, 0}},
+      attributes(activates_apart ? Activation{} : conv.activation), processor());
   if (activates_apart) {
-    state_->activation = dnnl::eltwise_forward({{dnnl::prop_kind::forward_inference, algorithm_of(conv.activation), target, conv.activation.slope}, processor()});
+    state_->activation = dnnl::eltwise_forward(
+        {{dnnl::prop_kind::forward_inference, algorithm_of(conv.activation), target, conv.activation.slope},
+         processor()});
   }
 
   const memory::desc plain(kernel, memory::data_type::f32, grouped ? Tag::gohwi : Tag::ohwi);

@@ -20,8 +20,6 @@ struct Rows {
   }
 };
 
-
-
 /// Computes the first row of `out` for any layer but a convolution. `a` and `b` start at the first row that
 /// it reads; `scratch` is only kept between calls to save allocating it.
 void compute_row(const Layer& layer, const Rows& a, const Rows& b, const Rows& out,

@@ -1,6 +1,5 @@
 #include "nn/cuda/convolution.hpp"
 
-#include <array>
 #include <limits>
 
 namespace oncoscale::nn {
@@ -39,27 +38,19 @@ CudnnConvolution::CudnnConvolution(cudnnHandle_t cudnn, const ConvolutionCall& c
   choose_algorithm(cudnn, call.in.narrow);
 }
 
-// By cuDNN's heuristics and never by timing, which could give two ranks different algorithms and so different
-// bits.
+// In a fixed order and never by timing, which could give two ranks different algorithms and so different
+// bits. The FFT and Winograd algorithms are left out: they round differently across a tile.
 void CudnnConvolution::choose_algorithm(cudnnHandle_t cudnn, bool narrow) {
-  const cudnnMathType_t math = narrow ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH;
-  check(cudnnSetConvolutionMathType(convolution_.get(), math));
-  std::array<cudnnConvolutionFwdAlgoPerf_t, std::size_t{2} * CUDNN_CONVOLUTION_FWD_ALGO_COUNT> ranked{};
-  int count = 0;
-  check(cudnnGetConvolutionForwardAlgorithm_v7(cudnn, in_.get(), filter_.get(), convolution_.get(),
-                                               out_.get(), static_cast<int>(ranked.size()), &count,
-                                               ranked.data()));
-  for (int i = 0; i < count; ++i) {
-    const auto& candidate = ranked.at(i);
-    // The FFT and Winograd algorithms round differently across a tile.
-    const bool direct = candidate.algo == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM ||
-                        candidate.algo == CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM;
-    if (candidate.status != CUDNN_STATUS_SUCCESS || !direct) continue;
-    check(cudnnSetConvolutionMathType(convolution_.get(), narrow ? candidate.mathType : math));
-    algorithm_ = candidate.algo;
-    const cudnnStatus_t status = cudnnGetConvolutionForwardWorkspaceSize(
-        cudnn, in_.get(), filter_.get(), convolution_.get(), out_.get(), algorithm_, &workspace_bytes_);
-    if (status == CUDNN_STATUS_SUCCESS && workspace_bytes_ <= kMaxWorkspace) return;
+  for (const auto algorithm :
+       {CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM}) {
+    for (const cudnnMathType_t math :
+         {narrow ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH, narrow ? CUDNN_DEFAULT_MATH : CUDNN_FMA_MATH}) {
+      check(cudnnSetConvolutionMathType(convolution_.get(), math));
+      algorithm_ = algorithm;
+      const cudnnStatus_t status = cudnnGetConvolutionForwardWorkspaceSize(
+          cudnn, in_.get(), filter_.get(), convolution_.get(), out_.get(), algorithm_, &workspace_bytes_);
+      if (status == CUDNN_STATUS_SUCCESS && workspace_bytes_ <= kMaxWorkspace) return;
+    }
   }
   fail("cuDNN has no algorithm for one of the model's convolutions; try --precision fp32 or --device cpu");
 }
