@@ -112,7 +112,7 @@ void Evaluation::summarise(io::OutputSet& outputs, io::Report& report) const {
 
 void attach_annotations(std::vector<io::Input>& inputs) try {
   for (io::Input& input : inputs) {
-    for (const char* extension : {".csv", ".CSV", ".tsv", ".truth.csv"}) {
+    for (const char* extension : {".truth.csv", ".csv", ".CSV", ".tsv"}) {
       const io::fs::path beside = io::fs::path(input.path).replace_extension(extension);
       if (std::error_code ignored; input.points.empty() && io::fs::exists(beside, ignored))
         input.points = beside;
@@ -123,7 +123,15 @@ void attach_annotations(std::vector<io::Input>& inputs) try {
           "points column",
           input.path, io::fs::path(input.path).stem().string());
     }
-    read_points(input.points);
+    const io::fs::path points(input.points);
+    if (tiling::SlideState(tiling::JobState(points.parent_path()), points.stem())
+            .outputs()
+            .has(points.filename()))
+      fail(
+          "{} was written by oncoscale, so it is not an annotation; name the right table in a manifest's "
+          "points column",
+          input.points);
+    read_points(points);
   }
 } catch (const Error& error) {
   throw UsageError(error.what());

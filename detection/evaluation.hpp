@@ -21,7 +21,7 @@ class Evaluation : public Detection {
   std::vector<std::string> unscored_;
 };
 
-/// Gives each input the table beside it (NAME.csv or NAME.truth.csv), unless a manifest named one, and reads
+/// Gives each input the table beside it (NAME.truth.csv or NAME.csv), unless a manifest named one, and reads
 /// them all, so that a missing or bad one is a UsageError before any work.
 void attach_annotations(std::vector<io::Input>& inputs);
 

@@ -14,25 +14,23 @@ constexpr double kLeastBinUm = 25;
 constexpr double kPictureSide = 640;
 constexpr double kViewUm = 200;
 
-/// Counts of nuclei in square bins.
+/// Counts of nuclei in nearly square bins that divide the slide evenly.
 struct Density {
-  double bin_px = 1;
+  cv::Size2d bin_px;
   cv::Mat1f counts;
 };
 
 Density count_nuclei(Size level0, double mpp, std::span<const Nucleus> nuclei) {
-  Density density{
-      std::max(kLeastBinUm / mpp, static_cast<double>(std::max(level0.width, level0.height)) / kMaxBins)};
-  const auto bins = [&](int64_t pixels) {
-    return static_cast<int>(std::ceil(static_cast<double>(pixels) / density.bin_px));
-  };
-  cv::Mat1f& counts = density.counts = cv::Mat1f::zeros(bins(level0.height), bins(level0.width));
+  const cv::Size2d size(io::as_cv(level0));
+  const double wanted_px = std::max(kLeastBinUm / mpp, std::max(size.width, size.height) / kMaxBins);
+  cv::Mat1f counts(cvCeil(size.height / wanted_px), cvCeil(size.width / wanted_px), 0.0F);
+  const cv::Size2d bin_px(size.width / counts.cols, size.height / counts.rows);
   for (const Nucleus& nucleus : nuclei) {
     const Level0Point at = nucleus.position();
-    ++counts(std::min(static_cast<int>(at.y / density.bin_px), counts.rows - 1),
-             std::min(static_cast<int>(at.x / density.bin_px), counts.cols - 1));
+    ++counts(static_cast<int>(std::max(0.0, at.y) / bin_px.height),
+             static_cast<int>(std::max(0.0, at.x) / bin_px.width));
   }
-  return density;
+  return {bin_px, counts};
 }
 
 io::Picture draw_density(const Density& density, io::Mpp mpp) {
@@ -49,7 +47,7 @@ io::Picture draw_density(const Density& density, io::Mpp mpp) {
   cv::applyColorMap(grey, bgr, cv::COLORMAP_INFERNO);
   io::Image picture({bgr.cols, bgr.rows});
   cv::cvtColor(bgr, io::as_mat(picture.view()), cv::COLOR_BGR2RGB);
-  const double bin_mm2 = density.bin_px * density.bin_px * mpp.x * mpp.y * 1e-6;
+  const double bin_mm2 = density.bin_px.area() * mpp.x * mpp.y * 1e-6;
   return {fmt::format("Density: black is none, pale yellow is {} nuclei per mm²",
                       with_commas(std::llround(greatest / bin_mm2))),
           io::encode_jpeg(picture, 85)};
@@ -100,15 +98,16 @@ std::vector<io::Picture> draw_pictures(const tiling::SurveyedSlide& slide, io::T
   std::ranges::stable_sort(bins, {}, [&](cv::Point bin) { return smooth(bin); });
 
   const auto side = static_cast<int64_t>(std::clamp(kViewUm / mpp.x, 256.0, kPictureSide));
-  const auto start = [&](int bin, int64_t length) {
-    return std::clamp<int64_t>(std::llround((bin + 0.5) * density.bin_px) - side / 2, 0,
+  const auto start = [&](int bin, double bin_px, int64_t length) {
+    return std::clamp<int64_t>(std::llround((bin + 0.5) * bin_px) - side / 2, 0,
                                std::max<int64_t>(0, length - side));
   };
   std::vector<Rect> views;
   for (const auto& [kind, percentile] : {std::pair{"A dense", 98}, {"A typical", 50}, {"A sparse", 10}}) {
     const cv::Point bin = bins[bins.size() * percentile / 100];
-    const Rect view =
-        intersect({start(bin.x, level0.width), start(bin.y, level0.height), side, side}, whole(level0));
+    const Rect view = intersect({start(bin.x, density.bin_px.width, level0.width),
+                                 start(bin.y, density.bin_px.height, level0.height), side, side},
+                                whole(level0));
     const auto repeats = [&](const Rect& shown) {
       return 2 * intersect(shown, view).size().area() > view.size().area();
     };

@@ -93,8 +93,13 @@ std::uint64_t hash_file(const fs::path& path) {
 FileFingerprint fingerprint_file(const fs::path& path) {
   const InputFile file(path);
   const std::int64_t edge = std::min<std::int64_t>(file.size(), 1 << 16);
-  return {hash_bytes(pack(file.size(), file.read(0, edge), file.read(file.size() - edge, edge))),
-          file.modified_ns()};
+  std::uint64_t hash = hash_bytes(pack(file.size(), file.read(0, edge), file.read(file.size() - edge, edge)));
+  // Uncompressed images of one size can share their header and their blank margins.
+  constexpr std::int64_t kSamples = 31, kSampleBytes = 1 << 13;
+  for (std::int64_t i = 1; i <= kSamples && file.size() > 2 * edge; ++i) {
+    hash = hash_bytes(file.read((file.size() - kSampleBytes) / (kSamples + 1) * i, kSampleBytes), hash);
+  }
+  return {hash, file.modified_ns()};
 }
 
 void make_folders(const fs::path& path) {

@@ -54,7 +54,7 @@ std::uint64_t hash_file(const fs::path& path);
 
 /// Tells files apart without reading them whole.
 struct FileFingerprint {
-  std::uint64_t content = 0;  ///< of its size and its first and last bytes, so a copy has the same
+  std::uint64_t content = 0;  ///< of its size and samples of its bytes, so a copy has the same
   std::int64_t modified_ns = 0;
 };
 FileFingerprint fingerprint_file(const fs::path& path);

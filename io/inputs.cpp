@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 #include "core/log.hpp"
 #include "core/text.hpp"
@@ -59,6 +60,37 @@ std::string locate(std::string_view entry, const fs::path& listing) {
     fail("{}: '{}' is both beside it and in the current folder; give the full path", listing.string(), entry);
   }
   return beside;
+}
+
+/// Trimmed, and less the quotes that "Copy as path" adds.
+std::vector<std::string> read_lines(const fs::path& listing) {
+  std::string text = read_text(listing);
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) {
+    const bool quoted = line.size() > 1 && line.starts_with('"') && line.ends_with('"');
+    lines.emplace_back(quoted ? line.substr(1, line.size() - 2) : line);
+  }
+  return lines;
+}
+
+/// Whether what looks like a header is one entry of a list of paths (a folder called "wsi", say), or a
+/// comment in one. Taking it for a header would drop it and the entries above it.
+bool is_list(const std::vector<std::string>& lines, std::int64_t header_line, const fs::path& listing) {
+  const auto is_path = [&](const std::string& line) {
+    std::error_code ignored;
+    if (line.empty() || line.starts_with('#')) return false;
+    return fs::exists(locate(line, listing), ignored) ||
+           (is_image(line) && line.find(' ') == std::string::npos);
+  };
+  const auto above = std::span(lines).first(std::min<std::size_t>(header_line, lines.size()));
+  if (std::ranges::any_of(above, is_path)) return true;
+  // After a comment, a line that is a whole path shows that there are no columns.
+  const auto next = std::find_if(lines.begin() + std::ssize(above), lines.end(), [](const std::string& line) {
+    return !line.empty() && !line.starts_with('#');
+  });
+  std::error_code ignored;
+  return above.back().starts_with('#') && next != lines.end() && fs::exists(locate(*next, listing), ignored);
 }
 
 class Finder {
@@ -118,7 +150,7 @@ class Finder {
     for (const auto& entry : fs::directory_iterator(folder, error)) {
       if (!entry.path().filename().string().starts_with('.')) entries.push_back(entry.path());
     }
-    if (error) fail("{}: cannot list the folder: {}", folder.string(), error.message());
+    if (error && folder.filename() != "lost+found") add_slide({.path = folder});  // so that it fails alone
     std::ranges::sort(entries);
     const auto has = [&](const char* wanted) { return std::ranges::count(entries, wanted, extension) > 0; };
 
@@ -144,13 +176,12 @@ class Finder {
   }
 
   void add_listing(const fs::path& listing) {
-    if (auto table = TableReader::open(listing, {kPathColumn})) return add_manifest(*table, listing);
-    std::string text = read_text(listing);
-    std::ranges::replace(text, '\r', '\n');
+    const std::vector<std::string> lines = read_lines(listing);
+    if (auto table = TableReader::open(listing, {kPathColumn});
+        table && !is_list(lines, table->line(), listing))
+      return add_manifest(*table, listing);
     const bool meant_as_table = extension(listing) == ".csv" || extension(listing) == ".tsv";
-    for (std::string_view line : split(text, '\n')) {
-      if (line.size() > 1 && line.starts_with('"') && line.ends_with('"'))
-        line = line.substr(1, line.size() - 2);
+    for (const std::string& line : lines) {
       if (line.empty() || line.starts_with('#')) continue;
       const std::string path = locate(line, listing);
       if (std::error_code ignored; meant_as_table && line.find_first_of(",;\t") != std::string_view::npos &&

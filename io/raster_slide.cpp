@@ -52,7 +52,7 @@ class PngSlide : public Slide {
         const std::uint8_t* pixel = image.ptr(y, x);
         const unsigned alpha = channels == 4 ? pixel[3] : 255;
         for (int c = 0; c < 3; ++c)
-          *out++ = over((pixel[channels == 1 ? 0 : 2 - c] * alpha + 127) / 255, alpha, 255);
+          *out++ = over((pixel[channels == 1 ? 0 : 2 - c] * alpha + 127) / 255, alpha, info().background[c]);
       }
     }
   }

@@ -60,6 +60,7 @@ fs::path main_file(const fs::path& slide) {
     const fs::path& path = entry.path();
     if (to_lower(path.extension().string()) == ".dcm" && (first.empty() || path < first)) first = path;
   }
+  if (error) fail("cannot list the folder: {}", error.message());
   if (first.empty()) fail("a folder that holds no DICOM series");
   return first;
 }
@@ -70,7 +71,8 @@ std::unique_ptr<Slide> open_slide(const fs::path& path) {
   if (input.size() == 0) fail("the file is empty; copy or download it again");
   const Bytes head = input.read(0, std::min<int64_t>(input.size(), 132));
   if (head.starts_with("\x89PNG")) return open_png(file);
-  if (head.starts_with("\xff\xd8\xff")) return open_jpeg(file);
+  const bool mirax = to_lower(file.extension().string()) == ".mrxs";  // that file is only a JPEG preview
+  if (head.starts_with("\xff\xd8\xff") && !mirax) return open_jpeg(file);
 
   const std::string vendor = openslide_vendor(file);
   if (is_tiff(head) && (vendor.empty() || vendor == "aperio" || vendor == "generic-tiff")) {
@@ -79,6 +81,7 @@ std::unique_ptr<Slide> open_slide(const fs::path& path) {
       fail("libtiff has no codec for its compression; convert it to a TIFF with JPEG, LZW or deflate tiles");
   }
   if (!vendor.empty()) return open_with_openslide(file);
+  if (mirax) fail("a MIRAX slide needs its folder of data, of the same name, beside it; copy that too");
   if (head.size() == 132 && head.ends_with("DICM")) {
     fail(
         "DICOM slides need OpenSlide 4 or later, and the installed OpenSlide cannot open this one; build "

@@ -49,6 +49,8 @@ class Slide {
   virtual ~Slide() = default;
 
   [[nodiscard]] const SlideInfo& info() const { return info_; }
+  /// Changes what shows through transparent pixels. Call it before any tile is read.
+  void set_background(Rgb colour) { info_.background = colour; }
   /// Differs between any two slides that this process has opened.
   [[nodiscard]] std::uint64_t serial() const { return serial_; }
 

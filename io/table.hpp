@@ -31,6 +31,8 @@ class TableReader {
   [[nodiscard]] std::string_view text(std::optional<std::size_t> column) const;
   /// Empty for an empty or NA cell. Takes a decimal comma, unless it could be a thousands separator.
   [[nodiscard]] std::optional<double> number(std::optional<std::size_t> column) const;
+  /// Where the current row, or at first the header, starts; the first line is 1.
+  [[nodiscard]] std::int64_t line() const { return line_; }
   [[noreturn]] void fail_here(std::string_view message) const;
 
  private:

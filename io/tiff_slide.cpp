@@ -127,7 +127,15 @@ std::vector<Directory> read_pyramid(const TiffHandle& tiff, const SlideInfo& inf
   return pyramid;
 }
 
-void decode_rgba(const TiffHandle& tiff, const Rect& rect, const ImageView& tile) {
+/// libtiff takes any fourth sample for alpha, even one that the file does not call that.
+bool has_alpha(const TiffHandle& tiff) {
+  std::uint16_t count = 0;
+  const std::uint16_t* kinds = nullptr;
+  TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds);
+  return count > 0 && kinds[0] != EXTRASAMPLE_UNSPECIFIED;
+}
+
+void decode_rgba(const TiffHandle& tiff, const Rect& rect, Rgb background, const ImageView& tile) {
   TIFFRGBAImage image{};
   std::array<char, 1024> why{};
   if (TIFFRGBAImageBegin(&image, tiff.get(), 1, why.data()) == 0)
@@ -140,10 +148,11 @@ void decode_rgba(const TiffHandle& tiff, const Rect& rect, const ImageView& tile
   const int ok = TIFFRGBAImageGet(&image, abgr.data(), static_cast<std::uint32_t>(rect.width),
                                   static_cast<std::uint32_t>(rect.height));
   tiff.check(ok != 0 && !tiff.saw_damage());
+  const unsigned opaque = has_alpha(tiff) ? 0 : 255;
   for (int64_t y = 0; y < rect.height; ++y) {
     std::uint8_t* out = tile.at(0, y);
     for (const std::uint32_t pixel : std::span(abgr).subspan(y * rect.width, rect.width)) {
-      for (int c = 0; c < 3; ++c) *out++ = over(pixel >> 8 * c & 255, pixel >> 24, 255);
+      for (int c = 0; c < 3; ++c) *out++ = over(pixel >> 8 * c & 255, pixel >> 24 | opaque, background[c]);
     }
   }
 }
@@ -166,8 +175,9 @@ class TiffSlide : public Slide {
     const int64_t piece = row * ceil_div(directory.level.size.width, tile.size.width) + column;
     const auto start = static_cast<int64_t>(directory.starts.at(piece));
     const auto length = static_cast<int64_t>(directory.lengths.at(piece));
-    if (length == 0) return fill(tile, info().background);  // a sparse file leaves out what was not scanned
-    if (length < 0 || length > 16 * tile.size.area() + (1 << 20))
+    // A sparse file leaves out what was not scanned.
+    if (length == 0 && start == 0) return fill(tile, info().background);
+    if (length <= 0 || length > 16 * tile.size.area() + (1 << 20))
       fail("damaged TIFF data (a tile claims {} bytes)", length);
     if (directory.path == Directory::Path::jpeg) {
       return decode_jpeg(file_.read(start, length), directory.jpeg_tables, directory.colour,
@@ -176,7 +186,7 @@ class TiffSlide : public Slide {
 
     std::unique_ptr<TiffHandle> tiff = borrow(directory);  // one that fails is not given back
     if (directory.path == Directory::Path::rgba) {
-      decode_rgba(*tiff, rect, tile);
+      decode_rgba(*tiff, rect, info().background, tile);
     } else {
       const auto read = TIFFIsTiled(tiff->get()) != 0 ? TIFFReadEncodedTile : TIFFReadEncodedStrip;
       tiff->check(read(tiff->get(), static_cast<std::uint32_t>(piece), tile.data, 3 * tile.size.area()) >=

@@ -21,6 +21,7 @@ constexpr float kStainScale = 500;
 constexpr int kStainZero = 32;
 constexpr double kLeastStain = 0.012 * kStainScale;  // three grey levels
 
+constexpr double kLeastGlassUm2 = 200 * 200;
 constexpr double kMarginUm = 24;     // kept round tissue
 constexpr double kGapUm = 40;        // half the widest hole that is filled
 constexpr double kInkRadiusUm = 16;  // half the thinnest pen stroke
@@ -42,20 +43,24 @@ T median(std::vector<T> values) {
 
 /// A sample of the cells that are bright, unstained and like their neighbours. Pure white is left out: it is
 /// what scanners put where they did not scan, and is brighter than their glass.
-std::vector<cv::Point> sample_glass(const cv::Mat3b& image) {
+std::vector<cv::Point> sample_glass(const cv::Mat3b& image, double cell_um) {
   const int step = 1 + static_cast<int>(std::sqrt(static_cast<double>(image.total()) / 65536));
   std::vector<cv::Point> sample;
   std::size_t looked_at = 0;
-  for (int y = 0; y + 1 < image.rows; y += step) {
-    for (int x = 0; x + 1 < image.cols; x += step, ++looked_at) {
+  for (int y = 2; y + 2 < image.rows; y += step) {
+    for (int x = 2; x + 2 < image.cols; x += step, ++looked_at) {
       const Pixel& p = image(y, x);
-      const int roughness =
-          std::max(std::abs(p[1] - image(y, x + 1)[1]), std::abs(p[1] - image(y + 1, x)[1]));
+      int roughness = 0;
+      for (int i = 0; i < 25; ++i)
+        roughness = std::max(roughness, std::abs(p[1] - image(y + i / 5 - 2, x + i % 5 - 2)[1]));
       const bool unstained = (p[0] + p[2]) / 2 - p[1] <= 8 && brightest(p) - darkest(p) <= 40;
       if (darkest(p) >= 160 && darkest(p) < 254 && unstained && roughness <= 4) sample.emplace_back(x, y);
     }
   }
-  if (sample.size() < std::max<std::size_t>(16, looked_at / 50)) return {};
+  // A close-up of pale stroma has smooth patches but no glass. With no sample, the glass is taken to be
+  // white.
+  const double area_um2 = static_cast<double>(sample.size()) * std::pow(step * cell_um, 2);
+  if (sample.size() < std::max<std::size_t>(16, looked_at / 50) || area_um2 < kLeastGlassUm2) return {};
 
   // Smooth, faded tissue can pass those tests too, but is darker than the glass beside it.
   std::ranges::sort(sample, std::greater{},
@@ -118,7 +123,7 @@ cv::Mat1b stained_cells(cv::Mat1b stain, const std::vector<cv::Point>& glass) {
                         4 * kLeastStain);  // four standard deviations of the noise
   }
   cv::threshold(smooth, smooth, zero + excess, 255, cv::THRESH_BINARY);
-  cv::threshold(stain, stain, zero + 3 * excess, 255, cv::THRESH_BINARY);
+  cv::threshold(stain, stain, zero + std::min(2.5 * excess, 5 * kLeastStain), 255, cv::THRESH_BINARY);
   stain |= smooth;
   return stain;
 }
@@ -137,7 +142,7 @@ MaskFinding find_tissue(const io::Image& overview, Size level0, io::Mpp mpp) {
   const double cell_um = std::max(kCellUm / 2, width_um / image.cols);
   const std::span pixels(image[0], image.total());
 
-  const std::vector<cv::Point> glass = sample_glass(image);
+  const std::vector<cv::Point> glass = sample_glass(image, cell_um);
   const Densities densities(image, glass);
   const bool grey =
       std::ranges::all_of(pixels, [](const Pixel& p) { return brightest(p) - darkest(p) <= 1; });

@@ -6,7 +6,8 @@
 
 namespace oncoscale::tiling {
 
-Walk plan_walk(const io::SlideInfo& info, const io::Scale& scale, int64_t tile, int64_t halo) {
+Walk plan_walk(const io::SlideInfo& info, const io::Scale& scale, int64_t tile, int64_t halo,
+               int64_t cache_bytes) {
   const io::Level& level = info.levels.at(scale.level);
   const auto touched = [&](int64_t tiles, double factor, int64_t source_tile, int64_t source) {
     const auto pixels = static_cast<int64_t>(std::ceil(static_cast<double>(tiles * tile + halo) * factor));
@@ -17,11 +18,11 @@ Walk plan_walk(const io::SlideInfo& info, const io::Scale& scale, int64_t tile, 
            touched(rows, scale.factor_y, level.tile.height, level.size.height);
   };
 
-  Walk walk;
-  while (walk.band * tile < scale.size.height && bytes(2, walk.band + 1) <= kCacheBytes) ++walk.band;
+  Walk walk{.cache_bytes = cache_bytes};
+  while (walk.band * tile < scale.size.height && bytes(2, walk.band + 1) <= cache_bytes) ++walk.band;
   // A piece wider than a tile, such as a strip, would otherwise be decoded again for every tile along it.
   if (static_cast<double>(level.tile.width) > static_cast<double>(tile) * scale.factor_x) {
-    walk.cache_bytes = std::max(kCacheBytes, bytes(1, 1) + (4 << 20));
+    walk.cache_bytes = std::max(cache_bytes, bytes(1, 1) + (4 << 20));
   }
   if (walk.cache_bytes > kMaxCacheBytes) {
     fail(

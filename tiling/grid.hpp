@@ -32,7 +32,8 @@ struct Walk {
 
 /// The tallest band of which two columns of tiles, with `halo` pixels more a side, fit in the cache. Throws
 /// if the slide is stored in pieces so wide that even one tile's do not fit in kMaxCacheBytes.
-Walk plan_walk(const io::SlideInfo& info, const io::Scale& scale, int64_t tile, int64_t halo);
+Walk plan_walk(const io::SlideInfo& info, const io::Scale& scale, int64_t tile, int64_t halo,
+               int64_t cache_bytes = kCacheBytes);
 
 /// The tiles that `keep` accepts, along a path that snakes down and up the columns of each band, and to and
 /// fro over the bands. Each tile of the grid touches the next, so any run of the path is a connected set.

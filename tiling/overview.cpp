@@ -8,6 +8,7 @@
 namespace oncoscale::tiling {
 namespace {
 
+constexpr int64_t kOverviewCacheBytes = int64_t{16} << 20;
 constexpr double kThumbnailSide = 640;
 constexpr double kBlockSide = 512;  // in source pixels
 
@@ -30,24 +31,25 @@ io::Scale overview_scale(const io::SlideInfo& info, io::Mpp mpp) {
 
 }  // namespace
 
-Overview::Overview(const io::Slide& slide, io::Mpp mpp, io::TileCache& cache)
+Overview::Overview(const io::Slide& slide, io::Mpp mpp)
     : slide_(slide),
-      cache_(cache),
       scale_(overview_scale(slide.info(), mpp)),
-      grid_{scale_.size, static_cast<int64_t>(std::ceil(kBlockSide / scale_.factor_x))} {
-  const Walk walk = plan_walk(slide.info(), scale_, grid_.side, 0);
-  cache.reserve(walk.cache_bytes);
-  blocks_ = walk_tiles(grid_, walk.band, [](const Rect&) { return true; });
-  image_ = io::Image(scale_.size);
-}
+      grid_{scale_.size, static_cast<int64_t>(std::ceil(kBlockSide / scale_.factor_x))},
+      walk_(plan_walk(slide.info(), scale_, grid_.side, 0, kOverviewCacheBytes)),
+      cache_(walk_.cache_bytes),
+      blocks_(walk_tiles(grid_, walk_.band, [](const Rect&) { return true; })),
+      image_(scale_.size) {}
 
 void Overview::advance(int threads, const std::function<void(const std::function<void()>&)>& guard) {
   std::vector<io::RegionStatus> statuses(std::min(int64_t{16} * threads, std::ssize(blocks_) - done_));
   parallel_for(std::ssize(statuses), threads, [&](int64_t i) {
     const Rect rect = grid_.rect(blocks_[done_ + i]);
-    guard([&] { statuses[i] = io::read_region(cache_, slide_, scale_, rect, image_.view().part(rect)); });
+    guard([&] {
+      statuses[i] = io::read_region(cache_.value(), slide_, scale_, rect, image_.view().part(rect));
+    });
   });
   done_ += std::ssize(statuses);
+  if (complete()) cache_.reset();
   for (const io::RegionStatus& status : statuses) {
     for (const io::Damage& damage : status.damage) {
       if (unreadable_.empty() || unreadable_.back() != damage.level0) unreadable_.push_back(damage.level0);

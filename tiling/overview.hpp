@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "io/region.hpp"
 #include "tiling/grid.hpp"
 
@@ -11,7 +13,11 @@ constexpr int64_t kMaxOverviewPixels = int64_t{1} << 23;
 /// a slide with no pyramid needs no more memory than any other, and the reading can stop and resume.
 class Overview {
  public:
-  Overview(const io::Slide& slide, io::Mpp mpp, io::TileCache& cache);
+  Overview(const io::Slide& slide, io::Mpp mpp);
+
+  /// What it may hold of decoded source tiles. It shares no cache: slides stored in large pieces would evict
+  /// each other's.
+  [[nodiscard]] int64_t cache_bytes() const { return walk_.cache_bytes; }
 
   [[nodiscard]] bool complete() const { return done_ == std::ssize(blocks_); }
   /// Reads a few more blocks. `guard` runs each block's reading, on the thread that does it.
@@ -27,9 +33,11 @@ class Overview {
 
  private:
   const io::Slide& slide_;
-  io::TileCache& cache_;
+
   io::Scale scale_;
   TileGrid grid_;
+  Walk walk_;
+  std::optional<io::TileCache> cache_;  // until it is complete
   std::vector<std::int32_t> blocks_;
   int64_t done_ = 0;
   io::Image image_;

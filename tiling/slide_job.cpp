@@ -98,7 +98,7 @@ void log_summary(const JobContext& job, const JobSummary& summary) {
     if (stage != "wait") stages.push_back(fmt::format("{} {:.1f} s", stage, time.cpu_s));
   }
   if (!stages.empty()) log_info("processor time: {}", join(stages, ", "));
-  log_info("{} in {} of {}, in {}{}", counted(summary.found, job.description.thing, job.description.things),
+  log_info("{} from {} of {} in {}{}", counted(summary.found, job.description.thing, job.description.things),
            with_commas(summary.finished), counted(std::ssize(job.inputs), "input"),
            duration_text(summary.elapsed_s),
            summary.failed > 0 ? fmt::format("; {} failed", with_commas(summary.failed)) : "");
@@ -136,6 +136,10 @@ bool run_passes(JobContext& job) {
 
 void JobContext::record(int64_t input, Outcome outcome) {
   const std::string& path = inputs[input].path;
+  if (!has_results(outcome.state) &&
+      state_of(input).outputs().has(inputs[input].name + description.suffixes[0]))
+    outcome.warnings.push_back(
+        fmt::format("the outputs named {} are from an earlier run", inputs[input].name));
   for (const std::string& warning : outcome.warnings) log_warning("{}: {}", path, warning);
   if (outcome.state != State::done) {
     log_line(has_results(outcome.state) ? LogLevel::warning : LogLevel::error,

@@ -30,6 +30,7 @@ class JobState {
 struct Identity {
   std::uint64_t content = 0;  ///< of the file, wherever it lies
   std::uint64_t path = 0;
+  std::uint64_t settings = 0;
   std::uint64_t results = 0;  ///< all that results depend on: the file, its scale and mask, the settings
   std::uint64_t work = 0;     ///< that, and the outputs wanted, on which unfinished work depends too
 };

@@ -17,6 +17,7 @@ constexpr int64_t kTileMargin = 16;  // an object's position may lie this far ou
 /// An image of the slide's shape and any size, in which all that is not black is tissue.
 TissueMask read_mask_file(const std::string& file, Size level0, Size most_cells) try {
   const std::unique_ptr<io::Slide> slide = io::open_slide(file);
+  slide->set_background({0, 0, 0});
   const Size size = slide->info().size();
   const double stretch =
       static_cast<double>(size.width * level0.height) / static_cast<double>(size.height * level0.width);

@@ -1,3 +1,5 @@
+#include <mutex>
+
 #include "core/crash_marker.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
@@ -28,7 +30,8 @@ class Surveyor {
   /// The message for rank 0; empty if the job stopped first.
   std::optional<Bytes> run() {
     const io::FileFingerprint file = io::fingerprint_file(io::main_file(input_.path));
-    identity_ = {file.content, hash_bytes(io::fs::weakly_canonical(io::fs::absolute(input_.path)).string())};
+    identity_ = {file.content, hash_bytes(io::fs::weakly_canonical(io::fs::absolute(input_.path)).string()),
+                 hash_bytes(job_.settings)};
     io::make_folders(state_.folder());
     state_.remove_temporaries();
     marker_ = state_.crash_marker(identity_);
@@ -80,7 +83,10 @@ class Surveyor {
       }
       const bool another_slide =
           receipt->identity.content != identity_.content && receipt->identity.path != identity_.path;
-      if (another_slide && std::ranges::any_of(suffixes, is_there) && !job_.options.overwrite) {
+      const bool would_replace = std::ranges::any_of(suffixes, is_there) && !job_.options.overwrite;
+      if (would_replace && receipt->identity.settings != identity_.settings)
+        fail("its results in the output folder are of other settings; pass --overwrite to redo them");
+      if (would_replace && another_slide) {
         fail(
             "the output folder has the results of another slide named {}; use another folder, give this one "
             "a name in a "
@@ -95,7 +101,10 @@ class Surveyor {
   std::optional<Survey> survey(const io::Slide& slide, const io::KnownMpp& mpp) {
     const TileSpec& spec = job_.description.tiles;
     Survey survey = begin_survey(slide.info(), mpp, spec);
-    Overview overview(slide, mpp.mpp, job_.cache);
+    Overview overview(slide, mpp.mpp);
+    static std::mutex large_pieces;
+    std::unique_lock one_at_a_time(large_pieces, std::defer_lock);
+    if (overview.cache_bytes() > kCacheBytes) one_at_a_time.lock();
     overview.restore(state_.overview(identity_));
     for (Stopwatch unsaved; !overview.complete();) {
       if (queue_.ended() || unsaved.seconds() > kMaxUnsavedSeconds) {
