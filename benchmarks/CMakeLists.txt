@@ -1,0 +1,4 @@
+find_package(benchmark REQUIRED)
+
+add_executable(benchmarks networks.cpp reading.cpp)
+target_link_libraries(benchmarks PRIVATE oncoscale::detection oneDNN benchmark::benchmark_main)

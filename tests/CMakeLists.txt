@@ -1,0 +1,66 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(test_networks STATIC support/onnx_builder.cpp support/random_classifier.cpp)
+target_link_libraries(test_networks PUBLIC oncoscale::nn onnx_schema GTest::gmock)
+
+# oncoscale_tests(NAME SOURCES... LIBRARIES libraries...) makes a program, and a CTest test of each of its cases.
+function(oncoscale_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LIBRARIES)
+  add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock_main)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+    PROPERTIES TIMEOUT 600 ENVIRONMENT RC_PARAMS=seed=1)
+endfunction()
+
+# On a GPU host the check runs from the top of a checkout that may lie anywhere.
+set(models $<IF:$<BOOL:${ONCOSCALE_DEVICE_ONLY}>,models,${PROJECT_SOURCE_DIR}/models>)
+oncoscale_tests(gpu_check nn/gpu_test.cpp LIBRARIES test_networks)
+target_compile_definitions(gpu_check PRIVATE ONCOSCALE_MODELS="${models}")
+if(ONCOSCALE_DEVICE_ONLY)
+  target_link_options(gpu_check PRIVATE -static-libstdc++ -static-libgcc -s)
+  return()
+endif()
+
+# Tests compile faster this way, and their time goes into the product's code.
+string(REPLACE -O3 -O1 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+find_package(rapidcheck REQUIRED)
+find_package(ZLIB REQUIRED)
+set(ONCOSCALE_TEST_DATA ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH "Real slides and nuclei; tests skip without them")
+
+add_library(faults MODULE support/faults.cpp)
+target_link_libraries(faults PRIVATE oncoscale_settings ${CMAKE_DL_LIBS})
+
+add_library(test_support STATIC support/command.cpp support/files.cpp support/slides.cpp)
+target_link_libraries(test_support PUBLIC oncoscale::detection test_networks TIFF::TIFF HDF5::HDF5 MPI::MPI_CXX)
+target_compile_definitions(test_support PRIVATE
+  ONCOSCALE_PROGRAM="$<TARGET_FILE:oncoscale>" ONCOSCALE_FAULTS="$<TARGET_FILE:faults>"
+  ONCOSCALE_MPIEXEC="${MPIEXEC_EXECUTABLE}" ONCOSCALE_TEST_DATA="${ONCOSCALE_TEST_DATA}")
+
+oncoscale_tests(unit_tests
+  core/core_test.cpp detection/locate_test.cpp detection/matching_test.cpp io/inputs_test.cpp
+  io/output_set_test.cpp io/region_test.cpp io/slide_test.cpp io/table_test.cpp mpi/dealer_test.cpp
+  nn/backend_test.cpp nn/import_test.cpp tiling/grid_test.cpp tiling/mask_test.cpp
+  LIBRARIES test_support rapidcheck OpenCV)
+oncoscale_tests(command_tests cli/detect_test.cpp cli/promises_test.cpp cli/real_data_test.cpp
+  LIBRARIES test_support OpenCV ZLIB::ZLIB)
+add_dependencies(command_tests oncoscale faults)
+
+add_executable(mpi_tests mpi/work_queue_test.cpp)
+target_link_libraries(mpi_tests PRIVATE oncoscale::mpi GTest::gmock)
+foreach(ranks 1 2 3)
+  add_test(NAME Mpi.On${ranks}Ranks COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:mpi_tests>)
+  set_tests_properties(Mpi.On${ranks}Ranks PROPERTIES TIMEOUT 120)
+endforeach()
+
+# Any user may run the tests, on any number of cores, and MPI stays on loopback.
+file(GENERATE OUTPUT environment.cmake CONTENT [[
+set(ENV{OMPI_ALLOW_RUN_AS_ROOT} 1)
+set(ENV{OMPI_ALLOW_RUN_AS_ROOT_CONFIRM} 1)
+set(ENV{OMPI_MCA_rmaps_base_oversubscribe} 1)
+set(ENV{OMPI_MCA_hwloc_base_binding_policy} none)
+set(ENV{OMPI_MCA_btl} self,vader)
+set(ENV{OMPI_MCA_oob_tcp_if_include} lo)
+set(ENV{OMPI_MCA_odls_base_sigkill_timeout} 0)
+]])
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)

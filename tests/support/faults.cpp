@@ -1,0 +1,96 @@
+// Preloaded into the real program, this makes one thing go wrong at a chosen moment:
+//
+//   FAULT="EVENT NUMBER ACTION"    on the NUMBERth event, and for `full` on all after it
+//   FAULT_PATH=TEXT                counts only files whose path holds TEXT
+//   FAULT_RANK=R                   acts only on that rank
+//
+// Events are `tile` (reading a JPEG tile), `write` and `rename`. An action is a signal's number, `full` (the
+// disk), or `slow`, which delays every event by NUMBER microseconds.
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <sstream>
+#include <string>
+
+namespace {
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+struct Fault {
+  Fault() {
+    if (const std::string rank = variable("FAULT_RANK");
+        rank.empty() || rank == variable("OMPI_COMM_WORLD_RANK"))
+      std::istringstream(variable("FAULT")) >> event >> number >> action;
+  }
+
+  std::string event, action, path = variable("FAULT_PATH");
+  int number = 0;
+  std::atomic<int> seen = 0;
+};
+
+/// True if the call should fail, with errno set.
+bool strikes(std::string_view event, const std::filesystem::path& file) {
+  static Fault& fault = *new Fault;  // writes go on while the program exits
+  if (event != fault.event) return false;
+  std::error_code ignored;
+  if (std::filesystem::weakly_canonical(file, ignored).string().find(fault.path) == std::string::npos)
+    return false;
+  const int count = ++fault.seen;
+  if (fault.action == "slow") {
+    usleep(fault.number);
+  } else if (fault.action == "full") {
+    errno = ENOSPC;
+    return count >= fault.number;
+  } else if (count == fault.number) {
+    raise(std::stoi(fault.action));
+  }
+  return false;
+}
+
+bool strikes(std::string_view event, int descriptor) {
+  return strikes(event, "/proc/self/fd/" + std::to_string(descriptor));
+}
+
+template <class Function>
+Function* original(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved
+extern "C" {
+
+ssize_t pread(int descriptor, void* into, size_t count, off_t offset) {
+  static auto* const next = original<decltype(pread)>("pread");
+  const ssize_t got = next(descriptor, into, count, offset);
+  if (got > 2 && offset > 0 && std::string_view(static_cast<char*>(into), 2) == "\xff\xd8")
+    strikes("tile", descriptor);
+  return got;
+}
+
+ssize_t write(int descriptor, const void* bytes, size_t count) {
+  static auto* const next = original<decltype(write)>("write");
+  return strikes("write", descriptor) ? -1 : next(descriptor, bytes, count);
+}
+
+ssize_t pwrite(int descriptor, const void* bytes, size_t count, off_t offset) {
+  static auto* const next = original<decltype(pwrite)>("pwrite");
+  return strikes("write", descriptor) ? -1 : next(descriptor, bytes, count, offset);
+}
+
+int rename(const char* from, const char* to) noexcept {
+  static auto* const next = original<int(const char*, const char*)>("rename");
+  return strikes("rename", to) ? -1 : next(from, to);
+}
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
