@@ -18,7 +18,7 @@ class Neighbours {
 
   /// Stops, and returns true, when `visit` does.
   template <class Visit>
-  bool any_near(Level0Point at, Visit visit) const {
+  [[nodiscard]] bool any_near(Level0Point at, Visit visit) const {
     const auto [row, column] = cell_of(at);
     for (int64_t y = row - 1; y <= row + 1; ++y) {
       auto entry = std::ranges::lower_bound(by_cell_, Cell(y, column - 1), {}, &Entry::first);

@@ -95,7 +95,8 @@ FileFingerprint fingerprint_file(const fs::path& path) {
   const std::int64_t edge = std::min<std::int64_t>(file.size(), 1 << 16);
   std::uint64_t hash = hash_bytes(pack(file.size(), file.read(0, edge), file.read(file.size() - edge, edge)));
   // Uncompressed images of one size can share their header and their blank margins.
-  constexpr std::int64_t kSamples = 31, kSampleBytes = 1 << 13;
+  constexpr std::int64_t kSamples = 31;
+  constexpr std::int64_t kSampleBytes = 1 << 13;
   for (std::int64_t i = 1; i <= kSamples && file.size() > 2 * edge; ++i) {
     hash = hash_bytes(file.read((file.size() - kSampleBytes) / (kSamples + 1) * i, kSampleBytes), hash);
   }

@@ -67,7 +67,7 @@ void assign_names(std::vector<Input>& inputs) {
         return to_lower(fs::path(inputs[i].path).extension().string());
       };
       const bool extensions_differ =
-          std::ranges::any_of(group, [&](std::size_t i) { return extension(i) != extension(group[0]); });
+          std::ranges::count(group, extension(group[0]), extension) != std::ssize(group);
       bool changed = false;
       for (const std::size_t i : group) {
         const auto found = chosen_by_us.find(i);

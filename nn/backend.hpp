@@ -43,6 +43,8 @@ std::unique_ptr<Backend> make_reference_backend(DenseNetwork dense);
 std::unique_ptr<Backend> make_cpu_backend(DenseNetwork dense, Precision precision);
 /// Whether the processor multiplies in bf16, as opposed to emulating it or not offering it at all.
 bool cpu_has_bf16();
+/// Emulation counts: it is slower than fp32, but lets a job begun in bf16 be finished.
+bool cpu_can_run_bf16();
 
 struct Gpus {
   int count = 0;

@@ -168,7 +168,7 @@ class CpuBackend : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_cpu_backend(DenseNetwork dense, Precision precision) {
-  if (precision == Precision::bf16 && !cpu_has_bf16())
+  if (precision == Precision::bf16 && !cpu_can_run_bf16())
     fail("this processor has no bf16 arithmetic; use --precision fp32");
   return std::make_unique<CpuBackend>(std::move(dense), precision);
 }

@@ -7,6 +7,7 @@ Gpus find_gpus() {
   return {.why_none = "this program was built without CUDA; rebuild it where nvcc and cuDNN are"};
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps it
 std::unique_ptr<Backend> make_cuda_backend(DenseNetwork /*dense*/, Precision /*precision*/, int /*gpu*/) {
   fail("{}", find_gpus().why_none);
 }

@@ -58,7 +58,7 @@ class DeviceEngine : public Engine {
     std::size_t bytes = 0;
   };
 
-  void* reserve(Memory& memory, std::size_t bytes) {
+  void* reserve(Memory& memory, std::size_t bytes) const {
     if (bytes > memory.bytes) {
       memory = {};
       memory = {shared_.device->allocate(bytes), bytes};

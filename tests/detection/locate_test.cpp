@@ -30,7 +30,7 @@ struct RandomMap {
 
   /// Calls `find` for each tile, with a view that is NaN wherever it leaves the map.
   template <class Find>
-  std::vector<Spot> by_tile(int64_t halo, Find find) const {
+  [[nodiscard]] std::vector<Spot> by_tile(int64_t halo, Find find) const {
     std::vector<Spot> spots;
     for (int64_t tile = 0; tile < grid.columns() * grid.rows(); ++tile) {
       const Rect rect = grid.rect(tile).grown(halo);

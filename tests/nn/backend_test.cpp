@@ -91,7 +91,7 @@ TEST(SparseKernels, CpuMatchesPatchByPatch) {
 }
 
 TEST(SparseKernels, CpuInBf16IsClose) {
-  if (!nn::cpu_has_bf16()) GTEST_SKIP() << "this processor has no bf16";
+  if (!nn::cpu_can_run_bf16()) GTEST_SKIP() << "this processor has no bf16";
   for (unsigned seed = 0; seed < 100; ++seed)
     EXPECT_LT(error_against_patches(seed, on_cpu(Precision::bf16)), 0.03) << seed;
 }
@@ -117,7 +117,7 @@ TEST(SparseKernels, BuiltInModelsMatchTheReference) {
     EXPECT_GT(std::ranges::max(wanted), 0.3) << "the image should hold a nucleus";
     EXPECT_THAT(run(on_cpu(Precision::fp32)(dense)), testing::Pointwise(testing::FloatNear(1e-4F), wanted))
         << name;
-    if (!nn::cpu_has_bf16()) continue;
+    if (!nn::cpu_can_run_bf16()) continue;
     EXPECT_THAT(run(on_cpu(Precision::bf16)(dense)), testing::Pointwise(testing::FloatNear(0.05F), wanted))
         << name;
   }

@@ -25,16 +25,20 @@ Step sliding(int64_t channels, int64_t groups, Axis y, Axis x, Reduce reduce) {
   return [=](const Array& in) {
     Array out{channels, y.outputs(in.height), x.outputs(in.width)};
     const int64_t span = in.channels / groups;
-    std::vector<double> window(span * y.size * x.size);
-    for (int64_t i = 0; i < channels * out.height * out.width; ++i) {
-      const int64_t c = i / out.width / out.height;
-      for (int64_t k = 0; k < std::ssize(window); ++k) {
-        const int64_t channel = c / (channels / groups) * span + k / x.size / y.size;
-        const int64_t row = i / out.width % out.height * y.stride + k / x.size % y.size * y.dilation;
-        const int64_t column = i % out.width * x.stride + k % x.size * x.dilation;
-        window[k] = in.values[(channel * in.height + row) * in.width + column];
+    std::vector<int64_t> offsets;
+    for (int64_t k = 0; k < span * y.size * x.size; ++k)
+      offsets.push_back((k / x.size / y.size * in.height + k / x.size % y.size * y.dilation) * in.width +
+                        k % x.size * x.dilation);
+    std::vector<double> window(offsets.size());
+    for (int64_t c = 0; c < channels; ++c) {
+      const int64_t first = c / (channels / groups) * span;
+      for (int64_t top = 0; top < out.height * y.stride; top += y.stride) {
+        for (int64_t left = 0; left < out.width * x.stride; left += x.stride) {
+          const double* corner = &in.values[(first * in.height + top) * in.width + left];
+          std::ranges::transform(offsets, window.begin(), [&](int64_t offset) { return corner[offset]; });
+          out.values.push_back(reduce(c, window));
+        }
       }
-      out.values.push_back(reduce(c, window));
     }
     return out;
   };
@@ -263,9 +267,11 @@ RandomClassifier::RandomClassifier(unsigned seed) {
 
 double RandomClassifier::classify(const std::uint8_t* rgb, int64_t row_bytes) const {
   Array array{3, patch.height, patch.width};
-  for (int64_t i = 0; i < 3 * patch.area(); ++i)
-    array.values.push_back(
-        rgb[i / patch.width % patch.height * row_bytes + i % patch.width * 3 + i / patch.area()] / 255.0);
+  for (int64_t i = 0; i < 3 * patch.area(); ++i) {
+    const std::uint8_t byte =
+        rgb[i / patch.width % patch.height * row_bytes + i % patch.width * 3 + i / patch.area()];
+    array.values.push_back(byte / 255.0);
+  }
   for (const Step& step : steps_) array = step(array);
   return array.values.back();
 }
