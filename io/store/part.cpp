@@ -1,0 +1,232 @@
+#include "io/store/part.hpp"
+
+#include <fcntl.h>
+#include <nlohmann/json.hpp>
+#include <unistd.h>
+
+#include "core/hash.hpp"
+#include "io/hdf5_id.hpp"
+
+namespace oncoscale::io {
+namespace {
+
+using Type = Hdf5Writer::Type;
+
+constexpr const char* kPartFormat = "oncoscale tile part";
+const std::array kColumns{Column{"slide_key", Type::uint64, {&TileEntry::slide}}, kGridColumn, kCoordsColumn,
+                          kLabelColumn, kChecksumColumn};
+
+const char* tiles_name(Codec codec) {
+  return codec == Codec::raw ? "tiles" : "bytes";
+}
+
+Json describe(const SlideNote& note) {
+  Json json = note.record.to_json();
+  json["lost"] = Json::array();
+  for (const LostTile& tile : note.lost) {
+    Json damage = Json::array();
+    for (const auto& [rect, cause] : tile.damage)
+      damage.push_back({rect.x, rect.y, rect.width, rect.height, cause});
+    json["lost"].push_back({tile.column, tile.row, damage});
+  }
+  return json;
+}
+
+SlideNote note_of(const Json& json) {
+  SlideNote note{SlideRecord::from_json(json)};
+  for (const Json& tile : json.at("lost")) {
+    note.lost.push_back({tile.at(0), tile.at(1)});
+    for (const Json& each : tile.at(2))
+      note.lost.back().damage.push_back({{each.at(0), each.at(1), each.at(2), each.at(3)}, each.at(4)});
+  }
+  return note;
+}
+
+/// So that a full disk shows now, to one rank, and not inside a collective call.
+void reserve_room(const fs::path& path) {
+  const int descriptor = open(path.c_str(), O_WRONLY | O_CLOEXEC);
+  const int error =
+      descriptor < 0 || fallocate(descriptor, 0, 0, lseek(descriptor, 0, SEEK_END)) != 0 ? errno : 0;
+  if (descriptor >= 0) close(descriptor);
+  if (error != 0 && error != EOPNOTSUPP) fail_to_write(path, error);
+}
+
+/// Writes all but the tiles, and leaves room for them. Returns where each rank's go, and the end.
+std::vector<int64_t> write_tables(const fs::path& path, const StoreLayout& layout,
+                                  const std::vector<Bytes>& shares) {
+  std::vector<TileEntry> entries;
+  std::vector<int64_t> offsets{0};
+  std::vector<int64_t> starts{0};
+  Json notes = Json::array();
+  Bytes previews;
+  const auto add_preview = [&](const Bytes& bytes) {
+    previews += bytes;
+    return Blob{0, std::ssize(previews) - std::ssize(bytes), std::ssize(bytes), hash_bytes(bytes)};
+  };
+  for (const Bytes& share : shares) {
+    Unpacker fields(share);
+    for (const TileEntry& entry : fields.get<std::vector<TileEntry>>())
+      offsets.push_back(offsets.back() + entries.emplace_back(entry).length);
+    starts.push_back(offsets.back());
+    while (!fields.done()) {
+      SlideNote note = SlideNote::unpack(fields.get<std::string_view>());
+      note.record.thumbnail = add_preview(note.thumbnail);
+      note.record.mask = add_preview(note.mask);
+      notes.push_back(describe(note));
+    }
+  }
+
+  MainThread main;
+  Hdf5Writer file(main, path);
+  write_layout(file, kPartFormat, layout);
+  std::vector<std::tuple<const char*, Type, Hdf5Writer::Dims, Bytes>> tables;
+  for (const Column& column : kColumns)
+    tables.emplace_back(column.name, column.type, column.dims(std::ssize(entries)), column.encode(entries));
+  if (layout.codec != Codec::raw)
+    tables.emplace_back("offsets", Type::int64, Hdf5Writer::Dims{std::ssize(offsets)},
+                        as_chars<int64_t>(offsets));
+  const std::string text = json_text(notes);
+  tables.emplace_back("slides", Type::uint8, Hdf5Writer::Dims{std::ssize(text)}, text);
+  tables.emplace_back("previews", Type::uint8, Hdf5Writer::Dims{std::ssize(previews)}, previews);
+  std::uint64_t checksum = hash_bytes(layout.settings);
+  for (const auto& [name, type, dims, bytes] : tables) {
+    file.add_filled(name, type, dims, bytes.data());
+    checksum = hash_bytes(bytes, checksum);
+  }
+  file.set_attribute("tables_checksum", static_cast<int64_t>(checksum));
+  file.add_dataset(tiles_name(layout.codec), Type::uint8,
+                   layout.codec == Codec::raw
+                       ? Hdf5Writer::Dims{std::ssize(entries), layout.size, layout.size, 3}
+                       : Hdf5Writer::Dims{offsets.back()});
+  file.close();
+  reserve_room(path);
+  return starts;
+}
+
+/// Every rank makes every call, whatever the last one returned: one that skipped a call would hang the rest.
+/// Returns where the dataset starts, or -1.
+int64_t write_tiles(const mpi::Comm& group, const fs::path& path, const StoreLayout& layout, int64_t start,
+                    std::string_view bytes) {
+  using hdf5::Id;
+  const Id access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_fapl_mpio(access.get(), group.handle(), MPI_INFO_NULL);
+  const Id transfer(H5Pcreate(H5P_DATASET_XFER));
+  H5Pset_dxpl_mpio(transfer.get(), H5FD_MPIO_COLLECTIVE);
+
+  const Id file(H5Fopen(path.c_str(), H5F_ACC_RDWR, access.get()));
+  const Id dataset(H5Dopen2(file.get(), tiles_name(layout.codec), H5P_DEFAULT));
+  if (!group.all(dataset.get() >= 0)) return -1;
+
+  const auto side = static_cast<hsize_t>(layout.size);
+  const hsize_t row_bytes = layout.codec == Codec::raw ? 3 * side * side : 1;
+  const std::array<hsize_t, 4> first{start / row_bytes};
+  const std::array<hsize_t, 4> count{bytes.size() / row_bytes, side, side, 3};
+  const Id in_file(H5Dget_space(dataset.get()));
+  const Id in_memory(H5Screate_simple(H5Sget_simple_extent_ndims(in_file.get()), count.data(), nullptr));
+  H5Sselect_hyperslab(in_file.get(), H5S_SELECT_SET, first.data(), nullptr, count.data(),
+                      nullptr);  // none, for a count of 0
+  if (H5Dwrite(dataset.get(), H5T_NATIVE_UINT8, in_memory.get(), in_file.get(), transfer.get(),
+               bytes.empty() ? "" : bytes.data()) < 0)
+    return -1;
+  return static_cast<int64_t>(H5Dget_offset(dataset.get()));
+}
+
+/// MPI-IO has lost data in silence before, and does not report every failed write.
+bool reads_back(const fs::path& path, int64_t offset, std::string_view bytes) {
+  const InputFile file(path);
+  Bytes piece(1 << 18, '\0');
+  for (; !bytes.empty(); offset += std::ssize(piece), bytes.remove_prefix(piece.size())) {
+    piece.resize(std::min(piece.size(), bytes.size()));
+    file.read(offset, std::ssize(piece), piece.data());
+    if (!bytes.starts_with(piece)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+Bytes SlideNote::pack() const {
+  return oncoscale::pack(json_text(describe(*this)), thumbnail, mask);
+}
+
+SlideNote SlideNote::unpack(std::string_view bytes) {
+  Unpacker fields(bytes);
+  SlideNote note = note_of(Json::parse(fields.get<std::string_view>()));
+  note.thumbnail = fields.get<Bytes>();
+  note.mask = fields.get<Bytes>();
+  return note;
+}
+
+void write_part(const mpi::Comm& group, const fs::path& path, const StoreLayout& layout,
+                const PartShare& share) {
+  Packer mine;
+  mine.put(share.entries);
+  for (const SlideNote& note : share.notes) mine.put(note.pack());
+  const std::vector<Bytes> shares = group.gather(mine.take());
+  const auto starts = Unpacker(group.from_root([&] {
+                        return pack(write_tables(path, layout, shares));
+                      })).get<std::vector<int64_t>>();
+  if (starts.back() == 0) return;
+
+  errno = 0;
+  const int64_t offset = write_tiles(group, path, layout, starts[group.rank()], share.bytes);
+  const int error = errno == ENOSPC || errno == EDQUOT ? errno : EIO;
+  group.together([&] {
+    if (offset < 0 || !reads_back(path, offset + starts[group.rank()], share.bytes))
+      fail_to_write(path, error);
+  });
+}
+
+int64_t PartTables::bytes_needed(const fs::path& path) {
+  const Hdf5Reader file(path);
+  const Extent tiles = file.extent(file.has("tiles") ? "tiles" : "bytes");
+  return tiles.length > 0 ? tiles.offset : static_cast<int64_t>(fs::file_size(path));
+}
+
+PartTables::PartTables(fs::path path, int64_t number) : path_(std::move(path)), number_(number) {
+  const Hdf5Reader file(path_);
+  layout_ = read_layout(file, kPartFormat);
+  const InputFile bytes(path_);
+  std::uint64_t checksum = hash_bytes(layout_.settings);
+  const auto find = [&](const char* name) {
+    const Extent extent = file.extent(name);
+    checksum = hash_bytes(bytes.read(extent.offset, extent.length), checksum);
+    return extent;
+  };
+  for (const Column& column : kColumns) columns_.push_back(find(column.name));
+  if (layout_.codec != Codec::raw) offsets_ = find("offsets");
+  notes_ = find("slides");
+  previews_ = find("previews");
+  if (static_cast<int64_t>(checksum) != file.integer("tables_checksum")) fail("its tables are damaged");
+  tiles_ = file.extent(tiles_name(layout_.codec));
+  rows_ = columns_[0].length / kColumns[0].row_bytes();
+}
+
+std::vector<TileEntry> PartTables::entries(int64_t begin, int64_t end) const {
+  const InputFile file(path_);
+  std::vector<TileEntry> entries(end - begin);
+  for (std::size_t i = 0; i < kColumns.size(); ++i) kColumns.at(i).read(file, columns_[i], begin, entries);
+  std::vector<int64_t> offsets;
+  for (int64_t row = begin; row <= end; ++row) offsets.push_back(row * 3 * layout_.size * layout_.size);
+  if (layout_.codec != Codec::raw)
+    file.read(offsets_.offset + 8 * begin, 8 * std::ssize(offsets), offsets.data());
+  for (int64_t i = 0; i < std::ssize(entries); ++i) {
+    entries[i].part = number_;
+    entries[i].row_in_part = begin + i;
+    entries[i].offset = tiles_.offset + offsets[i];
+    entries[i].length = offsets[i + 1] - offsets[i];
+  }
+  return entries;
+}
+
+std::vector<SlideNote> PartTables::notes() const {
+  std::vector<SlideNote> notes;
+  for (const Json& json : Json::parse(InputFile(path_).read(notes_.offset, notes_.length))) {
+    SlideRecord& record = notes.emplace_back(note_of(json)).record;
+    for (Blob* blob : {&record.thumbnail, &record.mask})
+      *blob = {number_, previews_.offset + blob->offset, blob->length, blob->checksum};
+  }
+  return notes;
+}
+
+}  // namespace oncoscale::io
