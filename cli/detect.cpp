@@ -27,7 +27,7 @@ constexpr std::array kMetadataOptions{
 
 void add_detection_options(Options& options) {
   options.add("tile", "N", "pixels a side at the model's scale, 16 to 4096", "512");
-  add_job_options(options);
+  add_job_options(options, true);
   options.section("Settings that replace the model's own");
   for (const MetadataOption& option : kMetadataOptions)
     options.add(option.name, option.placeholder, option.help);
@@ -61,10 +61,10 @@ detection::DetectOptions read_detect_options(const Options& options) {
 }  // namespace
 
 ExitCode detect(const Arguments& arguments) {
-  Options options(
-      "detect", "INPUT... -o DIR [OPTION...]",
-      "Finds every nucleus. An INPUT is a slide, a folder to search, a list of paths (.txt), or a manifest\n"
-      "(.csv) with the column path and any of mpp, name and mask.");
+  Options options("detect", "INPUT... -o DIR [OPTION...]",
+                  "Finds every nucleus. An INPUT is a slide, a folder to search, a tile store, a URL, a list "
+                  "of those (.txt),\n"
+                  "a GDC manifest, or a manifest (.csv) with the column path and any of mpp, name and mask.");
   options.add("model", "M", "nuclei, lenet, or an ONNX patch classifier", "nuclei");
   options.add("format", "LIST", "what to write beside NAME.cells.h5; h5 for nothing more", "csv,geojson");
   options.add_flag("save-map", "write the probability map too, as NAME.map.h5");
@@ -80,7 +80,7 @@ ExitCode detect(const Arguments& arguments) {
       detection.emplace(read_detector(options, options.text("model").value()), compute,
                         read_detect_options(options));
     });
-    return tiling::run_slide_job(job.comm, job.placement, job.options, job.find_inputs(operands),
+    return tiling::run_slide_job(job.comm, job.placement, job.options, job.find_inputs(operands), *job.remote,
                                  detection.value());
   });
 }
@@ -104,7 +104,8 @@ ExitCode evaluate(const Arguments& arguments) {
     });
     const std::vector<io::Input> inputs =
         job.find_inputs({operands.begin() + 1, operands.end()}, detection::attach_annotations);
-    return tiling::run_slide_job(job.comm, job.placement, job.options, inputs, evaluation.value());
+    return tiling::run_slide_job(job.comm, job.placement, job.options, inputs, *job.remote,
+                                 evaluation.value());
   });
 }
 

@@ -1,10 +1,15 @@
+#include <set>
+#include <thread>
+
 #include "cli/options.hpp"
 #include "core/hash.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
 #include "detection/detector.hpp"
+#include "io/remote/url.hpp"
 #include "io/scale.hpp"
+#include "io/store/tile_store.hpp"
 #include "nn/backend.hpp"
 
 namespace oncoscale::cli {
@@ -60,6 +65,43 @@ void describe_model(const detection::ModelChoice& choice) {
   }
 }
 
+void describe_store(const std::string& folder, bool verify) {
+  if (!io::is_store(folder))
+    fail("{}: it has no {}; if it has parts, the tile command that made them makes that again", folder,
+         io::kIndexName);
+  const io::TileStore store(folder);
+  const io::StoreLayout& layout = store.layout();
+  int64_t bytes = 0;
+  for (const auto& [number, size] : store.index().parts()) bytes += size;
+  std::set<std::string> patients;
+  for (const io::SlideRecord& slide : store.index().slides()) {
+    if (!slide.patient.empty()) patients.insert(slide.patient);
+  }
+  std::map<int64_t, int64_t> labels;
+  store.scan({}, {}, [&](std::span<const io::TileEntry> tiles) {
+    for (const io::TileEntry& tile : tiles) ++labels[tile.label];
+  });
+  fmt::print("{}\n", printable(folder));
+  print_field("format", fmt::format("tile store, {} in {}", bytes_text(bytes),
+                                    counted(std::ssize(store.index().parts()), "part")));
+  print_field("slides", with_commas(std::ssize(store.index().slides())) +
+                            (patients.empty() ? "" : ", of " + counted(std::ssize(patients), "patient")));
+  print_field("tiles", fmt::format("{0}, of {1} x {1} pixels", with_commas(store.size()), layout.size));
+  for (const auto& [label, count] : labels) print_field(io::label_name(label), with_commas(count));
+  print_field("settings", layout.settings);
+  if (!verify) return;
+
+  const std::vector<std::string> problems =
+      io::verify_store(store, static_cast<int>(std::min(16U, std::thread::hardware_concurrency())));
+  for (const std::string& problem : problems) print_field("problem", problem);
+  if (!problems.empty())
+    fail(
+        "{}: the store is damaged; delete the files that are named as damaged, and run the tile command "
+        "again",
+        folder);
+  print_field("verified", "every tile matches its checksum");
+}
+
 void describe_program() {
   const nn::Gpus gpus = nn::find_gpus();
   fmt::print("oncoscale {}\n", version());
@@ -71,10 +113,11 @@ void describe_program() {
 }  // namespace
 
 ExitCode info(const Arguments& arguments) {
-  Options options(
-      "info", "[SLIDE | MODEL]...",
-      "Describes slides, ONNX files and the built-in models nuclei and lenet; with none, this program.");
+  Options options("info", "[SLIDE | STORE | MODEL]...",
+                  "Describes slides, tile stores, ONNX files and the built-in models nuclei and lenet; with "
+                  "none, this program.");
   options.add("patch", "N", "the side of a patch, if a model's input has no fixed size");
+  options.add_flag("verify", "read all of a store, to find parts that are missing or damaged");
   if (options.show_help(arguments)) return kDone;
   options.parse(arguments);
   const std::optional<int> patch = options.integer("patch", 1, nn::kMaxPatch);
@@ -86,6 +129,10 @@ ExitCode info(const Arguments& arguments) {
     try {
       if (detection::is_built_in(operand) || to_lower(operand).ends_with(".onnx")) {
         describe_model({operand, patch});
+      } else if (io::is_url(operand)) {
+        fail("{}: info reads files; fetch it with oncoscale tile --transfer-only", io::shown(operand));
+      } else if (io::is_store(operand) || options.flag("verify")) {
+        describe_store(operand, options.flag("verify"));
       } else {
         describe_slide(operand);
       }

@@ -1,7 +1,9 @@
 #include "cli/job.hpp"
 
 #include "core/log.hpp"
+#include "core/text.hpp"
 #include "io/hdf5.hpp"
+#include "io/table.hpp"
 #include "mpi/session.hpp"
 #include "mpi/stop.hpp"
 
@@ -9,6 +11,20 @@ namespace oncoscale::cli {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+
+io::RemoteOptions read_remote_options(const Options& options) {
+  io::RemoteOptions remote{options.integer("retries", 0, 100).value(), options.duration("timeout").value(),
+                           options.text("s3-endpoint").value_or(""), options.text("gdc-endpoint").value()};
+  if (remote.timeout_s <= 0) options.refuse("timeout", "more than nothing");
+  if (!io::is_url(remote.gdc_endpoint)) fail<UsageError>("--gdc-endpoint must be an http(s) URL");
+  if (const auto file = options.text("gdc-token")) {
+    // Its value is not repeated, in case it is the token itself.
+    if (std::error_code ignored; !io::fs::is_regular_file(*file, ignored))
+      fail<UsageError>("--gdc-token must name the file that holds the token");
+    remote.gdc_token = trim(io::read_text(*file));
+  }
+  return remote;
+}
 
 void read_job_options(const Options& options, Job& job) {
   job.options = {.output = options.text("output").value_or(""),
@@ -18,7 +34,10 @@ void read_job_options(const Options& options, Job& job) {
                  .overwrite = options.flag("overwrite"),
                  .threads = options.integer("threads", 1, kMaxThreads),
                  .readers = options.integer("readers", 0, kMaxThreads),
-                 .pictured_slides = options.integer("report-slides", 0, 1000).value()};
+                 .pictured_slides = options.integer("report-slides", 0, 1000).value(),
+                 .scratch = options.text("scratch"),
+                 .scratch_bytes = options.bytes("scratch-size", 1)};
+  job.remote = std::make_unique<io::Remote>(read_remote_options(options));
   if (job.options.output.empty()) fail<UsageError>("say where the results go, with -o DIR");
 
   const std::array<std::optional<tiling::Device>, 3> devices{std::nullopt, tiling::Device::cpu,
@@ -37,46 +56,59 @@ void read_job_options(const Options& options, Job& job) {
 }  // namespace
 
 std::vector<io::Input> Job::find_inputs(const std::vector<std::string>& arguments,
-                                        const std::function<void(std::vector<io::Input>&)>& amend) const {
+                                        const std::function<void(std::vector<io::Input>&)>& amend,
+                                        std::optional<io::InputSearch> search) const {
+  if (!search) search = {.masks = options.mask};
+  search->output = options.output;
+  search->remote = remote.get();
   return io::unpack_inputs(comm.from_root([&] {
-    std::vector<io::Input> inputs = io::find_inputs(arguments, options.output);
+    std::vector<io::Input> inputs = io::find_inputs(arguments, *search);
     if (amend) amend(inputs);
     return io::pack_inputs(inputs);
   }));
 }
 
-void add_job_options(Options& options) {
-  options.add("output,o", "DIR", "the folder for results; the same command resumes in it");
+void add_job_options(Options& options, bool network) {
+  options.add("output,o", "DIR", "where the results go; the same command resumes there");
   options.add("mpp", "X", "microns per pixel of inputs that state none, or an implausible one");
-  options.add_flag("no-mask", "analyse glass and ink too");
+  options.add_flag("no-mask", "take glass and ink too");
   options.section("Running");
-  options.add("device", "D", "auto, cpu or cuda", "auto");
-  options.add("precision", "P", "fp32, bf16, or auto for bf16 where every rank has it", "auto");
+  options.add("device", "D",
+              network ? "auto, cpu or cuda" : "this command uses the processor, whatever is given", "auto");
+  if (network) options.add("precision", "P", "fp32, bf16, or auto for bf16 where every rank has it", "auto");
   options.add("threads", "N", "computing threads a rank (default: its share of its cores)");
-  options.add("readers", "N", "threads a rank that read ahead; 0 turns prefetching off (default: as many)");
+  if (network)
+    options.add("readers", "N", "threads a rank that read ahead; 0 turns prefetching off (default: as many)");
   options.add("max-time", "T", "stop, resumably, after this long: 90s, 30m, 2h or 01:30:00");
   options.add_flag("retry-failed", "retry inputs that crashed a run or had damaged tiles");
-  options.add_flag("overwrite", "redo results in DIR that are of other settings or another slide");
+  options.add_flag("overwrite", network ? "redo results in DIR that are of other settings or another slide"
+                                        : "replace slides in DIR that have changed");
   options.add("report-slides", "N", "how many slides get pictures in the report, at most 1000", "100");
   options.add("config", "FILE", "more options, as lines of name = value; the command line wins");
   options.add_flag("quiet,q", "log only warnings and errors");
+
+  const io::RemoteOptions usual;
+  options.section("Inputs on servers");
+  options.add("scratch", "DIR", "where downloads wait (default: in the output folder)");
+  options.add("scratch-size", "SIZE",
+              "the most that they may take, such as 20G (default: half of the free space, up to 100 GB)");
+  options.add("retries", "N", "after a failure that may pass", std::to_string(usual.retries));
+  options.add("timeout", "T", "how long a server may be silent", fmt::format("{:.0f}s", usual.timeout_s));
+  options.add("s3-endpoint", "URL", "a server other than AWS (default: AWS_ENDPOINT_URL, or the profile's)");
+  options.add("gdc-token", "FILE", "holds the token for controlled data of the GDC");
+  options.add("gdc-endpoint", "URL", "the GDC's API", usual.gdc_endpoint);
 }
 
-ExitCode run_job(Options& options, const Arguments& arguments,
-                 const std::function<tiling::JobEnd(const Job&)>& body) {
+ExitCode run_ranks(Options& options, const Arguments& arguments,
+                   const std::function<ExitCode(const mpi::Comm&)>& body) {
   if (options.show_help(arguments)) return kDone;
   mpi::catch_stop_signals();
   io::start_hdf5();
   const mpi::Session session;
   const mpi::Comm comm = mpi::Comm::world();
   try {
-    Job job{comm, mpi::find_placement(comm)};
-    comm.together([&] {
-      options.parse(arguments);
-      read_job_options(options, job);
-    });
-    constexpr std::array kCodes{kDone, kPartlyDone, kFailed, kStoppedEarly};
-    return kCodes.at(static_cast<std::size_t>(body(job)));
+    comm.together([&] { options.parse(arguments); });
+    return body(comm);
   } catch (const mpi::AgreedError& error) {
     if (comm.is_root()) log_line(LogLevel::error, error.what());
     return error.is_usage() ? kWrongUsage : kFailed;
@@ -85,6 +117,16 @@ ExitCode run_job(Options& options, const Arguments& arguments,
     log_line(LogLevel::error, fmt::format("rank {}: {}", comm.rank(), error.what()));
     mpi::Session::abort(kFailed);
   }
+}
+
+ExitCode run_job(Options& options, const Arguments& arguments,
+                 const std::function<tiling::JobEnd(const Job&)>& body) {
+  return run_ranks(options, arguments, [&](const mpi::Comm& comm) {
+    Job job{comm, mpi::find_placement(comm)};
+    comm.together([&] { read_job_options(options, job); });
+    constexpr std::array kCodes{kDone, kPartlyDone, kFailed, kStoppedEarly};
+    return kCodes.at(static_cast<std::size_t>(body(job)));
+  });
 }
 
 }  // namespace oncoscale::cli

@@ -13,17 +13,23 @@ struct Job {
   mpi::Placement placement;
   tiling::JobOptions options;
   tiling::ComputeRequest compute;
+  std::unique_ptr<io::Remote> remote;
 
   /// Collective. Rank 0 finds the inputs, and `amend` may add to them before the others are told.
   [[nodiscard]] std::vector<io::Input> find_inputs(
       const std::vector<std::string>& arguments,
-      const std::function<void(std::vector<io::Input>&)>& amend = {}) const;
+      const std::function<void(std::vector<io::Input>&)>& amend = {},
+      std::optional<io::InputSearch> search = {}) const;
 };
 
-void add_job_options(Options& options);
+/// With `network`, those of a job that runs one too.
+void add_job_options(Options& options, bool network);
 
 /// Starts MPI, parses the arguments and runs `body` on every rank. An error is printed once, and every rank
 /// returns the same code.
+ExitCode run_ranks(Options& options, const Arguments& arguments,
+                   const std::function<ExitCode(const mpi::Comm&)>& body);
+/// The same, for options that add_job_options() is part of.
 ExitCode run_job(Options& options, const Arguments& arguments,
                  const std::function<tiling::JobEnd(const Job&)>& body);
 

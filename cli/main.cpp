@@ -16,7 +16,9 @@ struct Command {
 constexpr std::array kCommands{
     Command{"detect", "find every nucleus in slides", detect},
     Command{"evaluate", "score a model against annotated images", evaluate},
-    Command{"info", "describe slides or models", info},
+    Command{"tile", "fetch slides and cut them into a store of equal tiles", tile},
+    Command{"export", "write a store as PNG files, or its coordinates for CLAM or TRIDENT", export_tiles},
+    Command{"info", "describe slides, stores or models; verify a store", info},
     Command{"synthesize", "draw a synthetic slide whose nuclei are known", synthesize}};
 
 void print_usage(std::FILE* stream) {

@@ -173,6 +173,32 @@ std::optional<double> Options::duration(const std::string& name) const {
   return seconds + (halves.size() == 2 ? 86400 * part(halves[0]) : 0);
 }
 
+std::optional<std::int64_t> Options::bytes(const std::string& name, std::int64_t least,
+                                           std::int64_t greatest) const {
+  if (!text(name)) return std::nullopt;
+  const std::string given = to_lower(text(name).value());
+  const std::size_t letter = std::min(given.find_first_of("kmgt"), given.size());
+  const std::string ending = given.substr(std::min(letter + 1, given.size()));
+  const auto power =
+      static_cast<double>(letter < given.size() ? std::string_view("kmgt").find(given[letter]) + 1 : 0);
+  const double value =
+      parse_number(given.substr(0, letter)).value_or(-1) * std::pow(ending == "b" ? 1000 : 1024, power);
+  if (value < 0 || (!ending.empty() && ending != "b" && ending != "ib"))
+    refuse(name, "a size such as 500M or 20G");
+  if (value < static_cast<double>(least) || value > static_cast<double>(greatest))
+    refuse(name, fmt::format("from {} to {}", bytes_text(least), bytes_text(greatest)));
+  return std::llround(value);
+}
+
+std::vector<std::string> Options::list(const std::string& name) const {
+  const std::string given = text(name).value_or("");
+  std::vector<std::string> pieces;
+  for (const std::string_view piece : split(given, ',')) {
+    if (!piece.empty()) pieces.emplace_back(piece);
+  }
+  return pieces;
+}
+
 void Options::refuse(const std::string& name, const std::string& wanted) const {
   fail<UsageError>("--{} is '{}', but must be {}", name, text(name).value_or(""), wanted);
 }

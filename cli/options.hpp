@@ -39,6 +39,13 @@ class Options {
   /// In seconds, from "90", "90s", "30m", "2h", "MM:SS", "HH:MM:SS" or "D-HH:MM:SS".
   [[nodiscard]] std::optional<double> duration(const std::string& name) const;
 
+  /// From "4096", "128M", "20G" or "1.5TiB". KB, MB and GB are powers of 1000; K, M, G and KiB and their
+  /// like, of 1024.
+  [[nodiscard]] std::optional<std::int64_t> bytes(const std::string& name, std::int64_t least,
+                                                  std::int64_t greatest = std::int64_t{1} << 60) const;
+  /// The pieces between commas, less empty ones.
+  [[nodiscard]] std::vector<std::string> list(const std::string& name) const;
+
   [[noreturn]] void refuse(const std::string& name, const std::string& wanted) const;
 
  private:

@@ -70,4 +70,18 @@ std::string duration_text(double seconds) {
   return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
 }
 
+std::string bytes_text(std::int64_t bytes) {
+  auto value = static_cast<double>(bytes);
+  for (const char* unit : {"bytes", "kB", "MB", "GB"}) {
+    if (value < 999.5) return fmt::format("{:.3g} {}", value, unit);
+    value /= 1000;
+  }
+  return fmt::format("{:.1f} TB", value);
+}
+
+std::string environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
 }  // namespace oncoscale

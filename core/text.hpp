@@ -28,4 +28,10 @@ std::string counted(std::int64_t count, std::string_view singular, std::string_v
 /// "4.2 s", "3 min 05 s", "2 h 10 min".
 std::string duration_text(double seconds);
 
+/// "950 kB", "1.2 GB".
+std::string bytes_text(std::int64_t bytes);
+
+/// An environment variable; empty if it is not set.
+std::string environment(const char* name);
+
 }  // namespace oncoscale

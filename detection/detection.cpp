@@ -187,8 +187,8 @@ Detection::Detection(Detector detector, const tiling::Compute& compute, const De
       spec_(tile_spec(detector_, options.tile)),
       backend_(compute.make_backend(detector_.dense)) {}
 
-tiling::Application::Description Detection::describe() const {
-  Description description{"detect", "Nucleus detection", "nucleus", "nuclei", spec_, {kCells}};
+tiling::Description Detection::describe() const {
+  tiling::Description description{"detect", "Nucleus detection", "nucleus", "nuclei", spec_, {kCells}};
   if (options_.csv) description.suffixes.emplace_back(kCsv);
   if (options_.geojson) description.suffixes.emplace_back(kGeoJson);
   if (options_.map) description.suffixes.emplace_back(kMap);

@@ -19,7 +19,7 @@ class Detection : public tiling::Application {
  public:
   Detection(Detector detector, const tiling::Compute& compute, const DetectOptions& options);
 
-  [[nodiscard]] Description describe() const override;
+  [[nodiscard]] tiling::Description describe() const override;
   void add_settings(io::Json& settings) const override;
   nn::Buffer allocate(std::size_t bytes) override { return backend_->allocate(bytes); }
   std::unique_ptr<tiling::Lane> make_lane(StageTimes& times) override;

@@ -32,8 +32,8 @@ Evaluation::Evaluation(Detector detector, const tiling::Compute& compute, int64_
     : Detection(std::move(detector), compute, {.tile = tile, .csv = true, .geojson = false}),
       output_(std::move(output)) {}
 
-tiling::Application::Description Evaluation::describe() const {
-  Description description = Detection::describe();
+tiling::Description Evaluation::describe() const {
+  tiling::Description description = Detection::describe();
   description.command = "evaluate";
   description.title = "Evaluation of nucleus detection";
   description.job_outputs = {kMetricsFile};

@@ -10,7 +10,7 @@ class Evaluation : public Detection {
  public:
   Evaluation(Detector detector, const tiling::Compute& compute, int64_t tile, io::fs::path output);
 
-  [[nodiscard]] Description describe() const override;
+  [[nodiscard]] tiling::Description describe() const override;
   void conclude(const mpi::Comm& comm, const std::vector<io::Input>& inputs,
                 const std::vector<tiling::Outcome>& outcomes) override;
   void summarise(io::OutputSet& outputs, io::Report& report) const override;

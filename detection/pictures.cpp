@@ -58,8 +58,11 @@ io::Picture draw_view(const tiling::SurveyedSlide& slide, io::TileCache& cache,
   io::Image picture(view.size());
   {
     const CrashMarker marker(slide.crash_marker);
-    io::read_region(cache, *slide.slide, io::scale_of_level(slide.slide->info(), 0, 1, 1), view,
-                    picture.view());
+    const io::Level& finest = slide.slide->info().levels[0];  // which in a store may be coarser than level 0
+    io::read_region(
+        cache, *slide.slide,
+        io::scale_of_level(slide.slide->info(), 0, 1 / finest.downsample_x, 1 / finest.downsample_y), view,
+        picture.view());
   }
   constexpr int kFractionBits = 4;
   const auto fine = [](double pixels) {

@@ -46,9 +46,10 @@ Bytes InputFile::read(std::int64_t offset, std::int64_t count) const {
   return bytes;
 }
 
-OutputFile::OutputFile(fs::path path)
+OutputFile::OutputFile(fs::path path, Mode mode)
     : path_(std::move(path)),
-      descriptor_(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+      descriptor_(open(path_.c_str(),
+                       O_WRONLY | O_CREAT | (mode == Mode::create ? O_EXCL : O_APPEND) | O_CLOEXEC, 0666)) {
   if (descriptor_ < 0) fail_to_write(path_, errno);
 }
 
@@ -78,6 +79,15 @@ void write_file(const fs::path& path, std::string_view bytes) {
   OutputFile file(path);
   file.write(bytes);
   file.close();
+}
+
+void copy_file(const fs::path& from, const fs::path& to) {
+  constexpr std::int64_t kPiece = 1 << 20;
+  const InputFile in(from);
+  OutputFile out(to);
+  for (std::int64_t at = 0; at < in.size(); at += kPiece)
+    out.write(in.read(at, std::min(kPiece, in.size() - at)));
+  out.close();
 }
 
 std::uint64_t hash_file(const fs::path& path) {

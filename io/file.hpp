@@ -34,7 +34,8 @@ class InputFile {
 /// A new file, written from start to end. Every failure is an OutputError that names it.
 class OutputFile {
  public:
-  explicit OutputFile(fs::path path);
+  enum class Mode { create, append };
+  explicit OutputFile(fs::path path, Mode mode = Mode::create);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -50,6 +51,8 @@ class OutputFile {
 
 Bytes read_file(const fs::path& path, std::int64_t max_bytes);
 void write_file(const fs::path& path, std::string_view bytes);
+/// A failure to read is an Error, and one to write an OutputError.
+void copy_file(const fs::path& from, const fs::path& to);
 std::uint64_t hash_file(const fs::path& path);
 
 /// Tells files apart without reading them whole.

@@ -3,20 +3,10 @@
 #include <opencv2/imgcodecs.hpp>
 #include <opencv2/imgproc.hpp>
 
+#include "io/jpeg.hpp"
 #include "io/opencv.hpp"
 
 namespace oncoscale::io {
-namespace {
-
-Bytes encode(const Image& image, const char* extension, const std::vector<int>& options) {
-  cv::Mat bgr;
-  cv::cvtColor(as_mat(image), bgr, cv::COLOR_RGB2BGR);
-  std::vector<std::uint8_t> encoded;
-  cv::imencode(extension, bgr, encoded, options);
-  return {encoded.begin(), encoded.end()};
-}
-
-}  // namespace
 
 ImageView Image::reshape(Size dimensions) {
   size = dimensions;
@@ -36,11 +26,15 @@ void copy_pixels(const ImageView& from, const ImageView& to) {
 }
 
 Bytes encode_png(const Image& image) {
-  return encode(image, ".png", {});
+  cv::Mat bgr;
+  cv::cvtColor(as_mat(image), bgr, cv::COLOR_RGB2BGR);
+  std::vector<std::uint8_t> encoded;
+  cv::imencode(".png", bgr, encoded);
+  return {encoded.begin(), encoded.end()};
 }
 
 Bytes encode_jpeg(const Image& image, int quality) {
-  return encode(image, ".jpg", {cv::IMWRITE_JPEG_QUALITY, quality});
+  return encode_jpeg(const_cast<Image&>(image).view(), quality);
 }
 
 }  // namespace oncoscale::io

@@ -101,4 +101,37 @@ void decode_jpeg(std::string_view stream, std::string_view tables, JpegColour co
   });
 }
 
+Bytes encode_jpeg(const ImageView& image, int quality) {
+  jpeg_error_mgr errors{};
+  jpeg_compress_struct jpeg{.err = jpeg_std_error(&errors)};  // it can fail only for want of memory
+  jpeg_create_compress(&jpeg);
+  // More than the worst image takes, so that libjpeg never replaces it.
+  thread_local std::vector<unsigned char> room;
+  room.resize(std::max<std::size_t>(
+      room.size(), 6 * round_up(image.size.width, 16) * round_up(image.size.height, 16) + 2048));
+  unsigned char* start = room.data();
+  unsigned long length = room.size();
+  jpeg_mem_dest(&jpeg, &start, &length);
+  jpeg.image_width = static_cast<JDIMENSION>(image.size.width);
+  jpeg.image_height = static_cast<JDIMENSION>(image.size.height);
+  jpeg.input_components = 3;
+  jpeg.in_color_space = JCS_RGB;
+  jpeg_set_defaults(&jpeg);
+  jpeg_set_quality(&jpeg, quality, TRUE);
+  if (quality > 90) jpeg.comp_info[0].h_samp_factor = jpeg.comp_info[0].v_samp_factor = 1;
+  std::vector<JSAMPROW> rows(image.size.height);
+  for (int64_t y = 0; y < image.size.height; ++y) rows[y] = image.at(0, y);
+  jpeg_start_compress(&jpeg, TRUE);
+  jpeg_write_scanlines(&jpeg, rows.data(), jpeg.image_height);
+  jpeg_finish_compress(&jpeg);
+  jpeg_destroy_compress(&jpeg);
+  return Bytes(as_chars(std::span<const unsigned char>(start, length)));
+}
+
+Image decode_jpeg(std::string_view file) {
+  Image image(jpeg_size(file));
+  decode_jpeg(file, {}, JpegColour::as_marked, image.view());
+  return image;
+}
+
 }  // namespace oncoscale::io

@@ -22,4 +22,10 @@ Size jpeg_size(std::string_view stream);
 /// the rest grey.
 void decode_jpeg(std::string_view stream, std::string_view tables, JpegColour colour, const ImageView& out);
 
+/// Above a quality of 90, colour keeps its full resolution.
+Bytes encode_jpeg(const ImageView& image, int quality);
+
+/// A whole JPEG file that oncoscale made.
+Image decode_jpeg(std::string_view file);
+
 }  // namespace oncoscale::io

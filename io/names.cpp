@@ -19,16 +19,18 @@ struct Detail {
 };
 
 fs::path full_path(const Input& input) {
-  const fs::path path = fs::absolute(input.path).lexically_normal();
+  const fs::path path = is_url(input.path) ? fs::path("/" + Url(input.path).authority + Url(input.path).path)
+                                           : fs::absolute(input.path).lexically_normal();
   return path.has_filename() ? path : path.parent_path();
 }
 
 std::string name_of(const Input& input, Detail detail) {
   fs::path path = full_path(input);
-  const std::string tag = to_hex(hash_bytes(path.string())).substr(0, 12);
+  const std::string tag = to_hex(hash_bytes(is_url(input.path) ? input.path : path.string())).substr(0, 12);
   std::error_code ignored;
+  const bool folder = is_url(input.path) ? input.path.ends_with('/') : fs::is_directory(path, ignored);
   std::string name =
-      (detail.extension || fs::is_directory(path, ignored) ? path.filename() : path.stem()).string();
+      (detail.extension || folder || !input.store.empty() ? path.filename() : path.stem()).string();
   if (detail.folders > kMaxFolders) {
     name += "_" + tag;
   } else {

@@ -3,6 +3,9 @@
 #include <boost/beast/core/detail/base64.hpp>
 
 #include <array>
+#include <cmath>
+
+#include "core/text.hpp"
 
 namespace oncoscale::embedded {
 std::string_view report_css();
@@ -78,6 +81,39 @@ void Report::pictures(const std::vector<Picture>& pictures) {
                     data_url(picture.image), escaped(picture.caption)));
   }
   add("</div>");
+}
+
+void Report::timeline(const std::vector<Track>& tracks) {
+  constexpr double kLeft = 190, kWidth = 930;
+  constexpr std::size_t kRow = 20;
+  double span = 1e-3;
+  for (const Track& track : tracks) span = std::max(span, track.bars.empty() ? 0 : track.bars.back().end_s);
+  const auto x = [&](double seconds) { return kLeft + kWidth * seconds / span; };
+  const std::size_t height = kRow * tracks.size();
+  add(fmt::format(R"(<svg class="timeline" role="img" aria-label="Timeline" viewBox="0 0 1150 {}">)",
+                  height + kRow));
+
+  const auto [unit, unit_name] = span > 3 * 3600 ? std::pair(3600.0, "h")
+                                 : span > 300    ? std::pair(60.0, "min")
+                                                 : std::pair(1.0, "s");
+  double step = std::pow(10, std::floor(std::log10(span / unit / 2)));
+  step *= span / unit / step > 10 ? 2 : span / unit / step < 4 ? 0.5 : 1;
+  for (int tick = 0; tick * step * unit <= span; ++tick) {
+    add(fmt::format(
+        R"(<path d="M{0:.1f} 0v{1}"/><text x="{0:.1f}" y="{2}" text-anchor="middle">{3:.6g} {4}</text>)",
+        x(tick * step * unit), height, height + 14, tick * step, unit_name));
+  }
+  for (std::size_t row = 0; row < tracks.size(); ++row) {
+    add(fmt::format(R"(<g class="{}"><text y="{}">{}</text>)", tracks[row].accent ? "accent" : "other",
+                    kRow * row + 14, escaped(tracks[row].name)));
+    for (const Track::Bar& bar : tracks[row].bars) {
+      add(fmt::format(R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="16"><title>{}</title></rect>)",
+                      x(bar.start_s), kRow * row + 2, std::max(0.5, x(bar.end_s) - x(bar.start_s)),
+                      escaped(bar.title)));
+    }
+    add("</g>");
+  }
+  add("</svg>");
 }
 
 void Report::begin_table(const std::vector<Column>& columns) {

@@ -30,6 +30,17 @@ class Report {
     std::string value, label;
   };
 
+  /// A row of a timeline.
+  struct Track {
+    struct Bar {
+      double start_s = 0, end_s = 0;
+      std::string title;
+    };
+    std::string name;
+    bool accent = false;  ///< which of two colours
+    std::vector<Bar> bars;
+  };
+
   Report(const fs::path& path, std::string_view title, std::string_view subtitle);
 
   void heading(std::string_view text);
@@ -39,6 +50,8 @@ class Report {
   void figures(const std::vector<Figure>& figures);
   /// Side by side.
   void pictures(const std::vector<Picture>& pictures);
+
+  void timeline(const std::vector<Track>& tracks);
 
   void begin_table(const std::vector<Column>& columns);
   void row(const std::vector<Cell>& cells);

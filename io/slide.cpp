@@ -43,6 +43,7 @@ void Slide::set_info(SlideInfo info) {
           "such as with vips tiffsave --tile --pyramid",
           level.tile.width, level.tile.height, kMaxTilePixels / 1'000'000);
     }
+    if (info.original_size) continue;
     level.downsample_x = downsample(full.width, level.size.width);
     level.downsample_y = downsample(full.height, level.size.height);
   }

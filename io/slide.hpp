@@ -23,6 +23,7 @@ struct Level {
   Size size;
   Size tile;  ///< the piece in which the level is decoded
   double downsample_x = 1, downsample_y = 1;
+  bool has_jpeg_tiles = false;  ///< which copy_jpeg() can give
 
   /// The pixels of a tile that lie inside the level.
   [[nodiscard]] Rect tile_rect(int64_t column, int64_t row) const {
@@ -39,7 +40,9 @@ struct SlideInfo {
   Rect bounds;  ///< the scanned part of level 0; QuPath counts from its corner
   Rgb background = kWhite;
 
-  [[nodiscard]] Size size() const { return levels.front().size; }
+  std::optional<Size> original_size;  ///< of level 0, in a store, whose one level may be smaller
+
+  [[nodiscard]] Size size() const { return original_size.value_or(levels.front().size); }
 };
 
 /// An image of any size, read a tile at a time. Any number of threads may read at once. A tile that cannot be
@@ -57,6 +60,19 @@ class Slide {
   /// `tile` has the level's tile size and no gaps between rows. Transparent pixels take the background
   /// colour, and those past the level's edge are unspecified.
   virtual void read_tile(int level, int64_t column, int64_t row, const ImageView& tile) const = 0;
+
+  /// A tile as a JPEG file that decodes to the same pixels, if that takes no encoding.
+  [[nodiscard]] virtual std::optional<Bytes> copy_jpeg(int /*level*/, int64_t /*column*/,
+                                                       int64_t /*row*/) const {
+    return std::nullopt;
+  }
+
+  /// What a store keeps of the slide's own pyramid.
+  struct Preview {
+    Bytes thumbnail;  ///< a JPEG file
+    Bytes mask;       ///< a packed tissue mask
+  };
+  [[nodiscard]] virtual std::optional<Preview> preview() const { return std::nullopt; }
 
  protected:
   /// Checks the limits, and works out the downsamples and any missing bounds.

@@ -173,4 +173,15 @@ void TableReader::fail_here(std::string_view message) const {
   fail("{}, line {}: {}", path_.string(), line_, message);
 }
 
+std::vector<std::string> read_lines(const fs::path& path) {
+  std::string text = read_text(path);
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  std::vector<std::string> lines;
+  for (const std::string_view line : split(text, '\n')) {
+    const bool quoted = line.size() > 1 && line.starts_with('"') && line.ends_with('"');
+    lines.emplace_back(quoted ? line.substr(1, line.size() - 2) : line);
+  }
+  return lines;
+}
+
 }  // namespace oncoscale::io

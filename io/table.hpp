@@ -11,6 +11,8 @@ using ColumnNames = std::vector<std::string_view>;
 
 /// The bytes of a text file, less any byte-order mark. Errors name the file.
 Bytes read_text(const fs::path& path);
+/// Its lines, trimmed, and less the quotes that "Copy as path" adds.
+std::vector<std::string> read_lines(const fs::path& path);
 
 /// Reads a table as people and spreadsheets save it: separated by commas, semicolons, tabs or bars, with any
 /// line ending, quotes, header case and column order, a title above the header, and empty or comment rows.

@@ -6,6 +6,7 @@
 
 #include "io/file.hpp"
 #include "io/jpeg.hpp"
+#include "io/jpeg_splice.hpp"
 #include "io/tiff_metadata.hpp"
 
 namespace oncoscale::io {
@@ -71,6 +72,7 @@ Directory read_directory(const TiffHandle& tiff, bool ome) {
   if (tiled)
     directory.level.tile = {tiff.tag<std::uint32_t>(TIFFTAG_TILEWIDTH),
                             tiff.tag<std::uint32_t>(TIFFTAG_TILELENGTH)};
+  directory.level.has_jpeg_tiles = tiled && directory.path == Directory::Path::jpeg;
   if (directory.path == Directory::Path::raw_rows) directory.level.tile = {1024, 64};
 
   const std::uint32_t pieces = tiled ? TIFFNumberOfTiles(tiff.get()) : TIFFNumberOfStrips(tiff.get());
@@ -171,14 +173,9 @@ class TiffSlide : public Slide {
     const Directory& directory = pyramid_[level];
     const Rect rect = directory.level.tile_rect(column, row);
     if (directory.path == Directory::Path::raw_rows) return read_rows(directory, rect, tile);
+    const auto [piece, start, length] = find_piece(directory, column, row);
+    if (length == 0) return fill(tile, info().background);
 
-    const int64_t piece = row * ceil_div(directory.level.size.width, tile.size.width) + column;
-    const auto start = static_cast<int64_t>(directory.starts.at(piece));
-    const auto length = static_cast<int64_t>(directory.lengths.at(piece));
-    // A sparse file leaves out what was not scanned.
-    if (length == 0 && start == 0) return fill(tile, info().background);
-    if (length <= 0 || length > 16 * tile.size.area() + (1 << 20))
-      fail("damaged TIFF data (a tile claims {} bytes)", length);
     if (directory.path == Directory::Path::jpeg) {
       return decode_jpeg(file_.read(start, length), directory.jpeg_tables, directory.colour,
                          tile.part(whole(rect.size())));
@@ -196,7 +193,25 @@ class TiffSlide : public Slide {
     idle_.push_back(std::move(tiff));
   }
 
+  [[nodiscard]] std::optional<Bytes> copy_jpeg(int level, int64_t column, int64_t row) const override {
+    const Directory& directory = pyramid_[level];
+    if (!directory.level.has_jpeg_tiles) return std::nullopt;
+    const auto [piece, start, length] = find_piece(directory, column, row);
+    return splice_jpeg(file_.read(start, length), directory.jpeg_tables, directory.colour,
+                       directory.level.tile);
+  }
+
  private:
+  /// Its number, start and length. A sparse file leaves out what was not scanned, and that has no length.
+  static std::array<int64_t, 3> find_piece(const Directory& directory, int64_t column, int64_t row) {
+    const int64_t piece = row * ceil_div(directory.level.size.width, directory.level.tile.width) + column;
+    const auto start = static_cast<int64_t>(directory.starts.at(piece));
+    const auto length = static_cast<int64_t>(directory.lengths.at(piece));
+    if ((length != 0 || start != 0) && (length <= 0 || length > 16 * directory.level.tile.area() + (1 << 20)))
+      fail("damaged TIFF data (a tile claims {} bytes)", length);
+    return {piece, start, length};
+  }
+
   void read_rows(const Directory& directory, const Rect& rect, const ImageView& tile) const {
     for (int64_t y = rect.y; y < rect.bottom(); ++y) {
       const std::uint64_t strip = directory.starts.at(y / directory.rows_per_strip);

@@ -55,6 +55,12 @@ Comm Comm::node() const {
   return Comm(shared);
 }
 
+Comm Comm::split(int colour) const {
+  MPI_Comm part = MPI_COMM_NULL;
+  check(MPI_Comm_split(handle_, colour, rank_, &part));
+  return Comm(part);
+}
+
 Bytes Comm::broadcast(Bytes bytes, int from) const {
   std::uint64_t size = bytes.size();
   complete([&](MPI_Request* r) { return MPI_Ibcast(&size, 1, MPI_UINT64_T, from, handle_, r); });

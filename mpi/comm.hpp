@@ -37,6 +37,8 @@ class Comm {
 
   /// The ranks that share this rank's node.
   [[nodiscard]] Comm node() const;
+  /// The ranks that give the same colour.
+  [[nodiscard]] Comm split(int colour) const;
 
   [[nodiscard]] Bytes broadcast(Bytes bytes, int from = 0) const;
   /// One entry a rank on rank 0, and nothing elsewhere.

@@ -16,13 +16,14 @@ using OnResult = std::function<void(std::int64_t item, std::string_view result)>
 class Coordinator {
  public:
   /// Sends every rank its first `first_units` units unasked, so that none is robbed before it has started.
-  Coordinator(Channel& channel, int ranks, std::vector<Work> work, std::int64_t first_units,
+  Coordinator(Channel& channel, int ranks, std::vector<Work> work, Dealing dealing, std::int64_t first_units,
               OnResult on_result);
 
   void handle(int from, Note note, Unpacker& fields);
 
   [[nodiscard]] std::int64_t units_total() const { return units_total_; }
   [[nodiscard]] std::int64_t units_processed() const { return units_processed_; }
+  [[nodiscard]] std::int64_t bytes_processed() const { return bytes_processed_; }
   [[nodiscard]] bool all_settled() const { return open_.empty(); }
   [[nodiscard]] bool all_left() const { return left_ == ranks_; }
 
@@ -30,6 +31,7 @@ class Coordinator {
   struct Item {
     std::int64_t undelivered = 0;
     std::vector<std::string> receipts;
+    std::string brief;
   };
 
   void grant(int rank, std::int64_t units);
@@ -40,7 +42,7 @@ class Coordinator {
   OnResult on_result_;
   std::unordered_map<std::int64_t, Item> open_;
   std::optional<Dealer> dealer_;
-  std::int64_t units_total_ = 0, units_processed_ = 0;
+  std::int64_t units_total_ = 0, units_processed_ = 0, bytes_processed_ = 0;
   bool ended_ = false;
   int left_ = 0;
 };

@@ -32,7 +32,30 @@ Dealer::Card Dealer::Hand::take_back(std::int64_t count) {
   return taken;
 }
 
-Dealer::Dealer(const std::vector<Work>& work, int ranks) : hands_(ranks) {
+Loads::Loads(int ranks) {
+  for (int rank = 0; rank < ranks; ++rank) lightest_.emplace(0, rank);
+}
+
+int Loads::add_to_lightest(double cost) {
+  const auto [load, rank] = lightest_.top();
+  lightest_.pop();
+  lightest_.emplace(load + cost, rank);
+  return rank;
+}
+
+Dealer::Dealer(const std::vector<Work>& work, int ranks, Dealing dealing) : dealing_(dealing), hands_(ranks) {
+  if (dealing == Dealing::balanced) {
+    balance(work);
+    return;
+  }
+  for (const Work& item : work) {
+    for (const Span& span : item.spans)
+      hands_.at(dealing == Dealing::in_order ? 0 : item.rank).add_back({span, item.unit_cost});
+  }
+}
+
+void Dealer::balance(const std::vector<Work>& work) {
+  const auto ranks = static_cast<int>(hands_.size());
   double total = 0;
   for (const Work& item : work) {
     for (const Span& span : item.spans) total += item.unit_cost * static_cast<double>(span.size());
@@ -60,14 +83,10 @@ Dealer::Dealer(const std::vector<Work>& work, int ranks) : hands_(ranks) {
   }
   std::ranges::stable_sort(pieces, std::greater{}, &Piece::cost);
 
-  using Load = std::pair<double, int>;
-  std::priority_queue<Load, std::vector<Load>, std::greater<>> lightest;
-  for (int rank = 0; rank < ranks; ++rank) lightest.emplace(0, rank);
+  Loads loads(ranks);
   for (const Piece& piece : pieces) {
-    const int rank = lightest.top().second;
-    lightest.pop();
+    const int rank = loads.add_to_lightest(piece.cost);
     for (const Card& card : piece.cards) hands_[rank].add_back(card);
-    lightest.emplace(hands_[rank].cost, rank);
   }
 }
 
@@ -84,8 +103,9 @@ void Dealer::steal(Hand& thief) {
 }
 
 std::vector<Span> Dealer::draw(int rank, std::int64_t units) {
-  Hand& hand = hands_[rank];
-  if (hand.units == 0) steal(hand);
+  Hand& hand = hands_[dealing_ == Dealing::in_order ? 0 : rank];
+  if (dealing_ == Dealing::in_order) units = 1;
+  if (hand.units == 0 && dealing_ != Dealing::assigned) steal(hand);
   // What is drawn cannot be stolen, so draws shrink towards the end and the ranks finish together.
   units = std::min(units, (hand.units + 3) / 4);
   std::vector<Span> spans;

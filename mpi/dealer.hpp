@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <queue>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,27 @@ struct Work {
   std::vector<Span> spans;
   double unit_cost = 1;
   std::vector<std::string> receipts;  ///< of the units that earlier runs did
+  int rank = 0;                       ///< if it is assigned
+  std::string brief;                  ///< for the rank that gets an item of one unit
+};
+
+enum class Dealing {
+  balanced,  ///< as Dealer describes
+  assigned,  ///< each item to its rank, in order
+  assigned_then_stolen,
+  in_order  ///< one unit at a time, to whichever rank asks
+};
+
+/// What each rank has been given.
+class Loads {
+ public:
+  explicit Loads(int ranks);
+  /// Returns the rank.
+  int add_to_lightest(double cost);
+
+ private:
+  using Load = std::pair<double, int>;
+  std::priority_queue<Load, std::vector<Load>, std::greater<>> lightest_;
 };
 
 /// Decides which rank does what. It knows nothing of messages.
@@ -30,9 +52,9 @@ struct Work {
 /// heaviest hand, from the tail, so both ranks keep working on neighbouring units.
 class Dealer {
  public:
-  Dealer(const std::vector<Work>& work, int ranks);
+  Dealer(const std::vector<Work>& work, int ranks, Dealing dealing = Dealing::balanced);
 
-  /// Up to `units` units for a rank, and none only when no rank has any left.
+  /// Up to `units` units for a rank, and none only when it will never get more.
   std::vector<Span> draw(int rank, std::int64_t units);
 
   /// The cost of what a rank has yet to draw.
@@ -53,7 +75,10 @@ class Dealer {
     Card take_back(std::int64_t count);
   };
 
+  void balance(const std::vector<Work>& work);
   void steal(Hand& thief);
+
+  Dealing dealing_;
 
   std::vector<Hand> hands_;
 };

@@ -10,10 +10,11 @@ enum class Note : std::uint8_t {
   ask,      ///< units wanted, units processed so far
   deliver,  ///< item, units, receipt
   settle,   ///< item, result
+  advance,  ///< bytes processed since the last
   halt,     ///< please stop the job
   leave,    ///< the rank's last message
   // From the coordinator
-  grant,     ///< spans, whether the work has run out
+  grant,     ///< briefs, spans, whether the work has run out, whether the rank's own hand has more
   complete,  ///< item, receipts
   end,       ///< take no more work, and leave
   close,     ///< the last message to a rank

@@ -9,15 +9,10 @@
 namespace oncoscale::mpi {
 namespace {
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 /// Open MPI spends 0.25 s probing for network fabrics, and more on a helper daemon for a lone process. A job
 /// on one node needs neither. A variable that the user has set is left alone.
 void shorten_start_up() {
-  const std::string_view ranks = environment("OMPI_COMM_WORLD_SIZE");
+  const std::string ranks = environment("OMPI_COMM_WORLD_SIZE");
   const bool alone = ranks.empty() && environment("PMIX_RANK").empty() && environment("PMI_RANK").empty();
   const bool one_node = !ranks.empty() && ranks == environment("OMPI_COMM_WORLD_LOCAL_SIZE");
   if (alone || one_node) setenv("OMPI_MCA_pml", "ob1", 0);
@@ -27,10 +22,21 @@ void shorten_start_up() {
   }
 }
 
+/// Data sieving in Open MPI before 4.1.7 can lose what is read or written (its issues 10546 and 12718). Each
+/// rank writes one run of a part, so there is nothing to gain from sieving or from passing data to
+/// aggregators, and no use for a shared file pointer, whose lock files a kill would leave behind.
+void make_mpi_io_safe() {
+  setenv("OMPI_MCA_fbtl_posix_read_datasieving", "0", 0);
+  setenv("OMPI_MCA_fbtl_posix_write_datasieving", "0", 0);
+  setenv("OMPI_MCA_fcoll", "individual", 0);
+  setenv("OMPI_MCA_sharedfp", "^lockedfile,sm", 0);
+}
+
 }  // namespace
 
 Session::Session() {
   shorten_start_up();
+  make_mpi_io_safe();
   int provided = 0;
   check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));
   check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));

@@ -12,6 +12,7 @@ using namespace std::chrono_literals;
 
 /// A rank asks for this much work at a time: long enough to hide the round trip, short enough to end level.
 constexpr double kLeaseSeconds = 0.25;
+constexpr std::int64_t kMegabyte = 1'000'000;
 
 }  // namespace
 
@@ -22,8 +23,8 @@ std::optional<WorkQueue::Unit> WorkQueue::take() {
   units_changed_.wait(lock, [&] { return ended_ || dry_ || !backlog_.empty(); });
   --waiting_;
   if (ended_ || backlog_.empty()) return std::nullopt;
-  Span& span = backlog_.front();
-  const Unit unit{span.item, span.begin++};
+  auto& [span, brief] = backlog_.front();
+  Unit unit{span.item, span.begin++, std::exchange(brief, {})};
   if (span.size() == 0) backlog_.pop_front();
   --backlog_units_;
   return unit;
@@ -97,12 +98,15 @@ void WorkQueue::handle(Note note, Unpacker& fields) {
   if (note == Note::end) return end();
   const std::lock_guard lock(mutex_);
   if (note == Note::grant) {
+    auto briefs = fields.get<std::vector<std::string>>();
+    auto brief = briefs.begin();
     for (const Span& span : fields.get<std::vector<Span>>()) {
-      backlog_.push_back(span);
+      backlog_.emplace_back(span, std::move(*brief++));
       backlog_units_ += span.size();
       held_[span.item] += span.size();
     }
     dry_ = fields.get<bool>();
+    has_own_work_ = fields.get<bool>();
     asking_ = false;
     units_changed_.notify_all();
   } else if (note == Note::complete) {
@@ -117,15 +121,24 @@ bool WorkQueue::serve(Plan plan, const std::function<bool()>& busy) {
   Channel channel(comm_);
   std::optional<Coordinator> coordinator;
   std::optional<Progress> progress;
+  const bool by_bytes = plan.total_bytes > 0;
+  Stopwatch unreported;
   if (comm_.is_root()) {
-    coordinator.emplace(channel, comm_.size(), std::move(plan.work), takers_, std::move(plan.on_result));
-    progress.emplace(plan.unit_name, coordinator->units_total());
+    coordinator.emplace(channel, comm_.size(), std::move(plan.work), plan.dealing, takers_,
+                        std::move(plan.on_result));
+    progress.emplace(by_bytes ? "MB" : plan.unit_name, by_bytes                 ? plan.total_bytes / kMegabyte
+                                                       : plan.unit_name.empty() ? 0
+                                                                                : coordinator->units_total());
   }
 
   for (bool left = false;;) {
     if (stop_requested()) halt();
     ask_if_low();
-    if (ended_ && !left && !busy()) {
+    if (!ended_ && unreported_bytes_ > 0 && unreported.seconds() > kLeaseSeconds) {
+      post(pack(Note::advance, unreported_bytes_.exchange(0)));
+      unreported.restart();
+    }
+    if (const bool was_ended = ended_; !left && !busy() && was_ended) {
       post(pack(Note::leave));
       left = true;
     }
@@ -144,7 +157,9 @@ bool WorkQueue::serve(Plan plan, const std::function<bool()>& busy) {
         coordinator->handle(message->from, note, fields);
       }
     }
-    if (progress) progress->update(coordinator->units_processed());
+    if (progress)
+      progress->update(by_bytes ? coordinator->bytes_processed() / kMegabyte
+                                : coordinator->units_processed());
     if (channel.flushed() && closed_ && (!coordinator || coordinator->all_left())) break;
     const bool expecting = asking_ || ended_;
     main_.serve(active ? 0us : expecting ? 500us : coordinator && comm_.size() > 1 ? 2ms : 5ms);

@@ -25,6 +25,7 @@ class WorkQueue {
  public:
   struct Unit {
     std::int64_t item = 0, index = 0;
+    std::string brief;
   };
   struct Complete {
     std::int64_t item = 0;
@@ -35,6 +36,8 @@ class WorkQueue {
     std::vector<Work> work;
     std::string unit_name;  ///< for the progress display
     OnResult on_result;
+    Dealing dealing = Dealing::balanced;
+    std::int64_t total_bytes = 0;  ///< if there are any, progress is shown by them
   };
 
   /// `takers` is the number of threads that call take() on this rank.
@@ -45,6 +48,11 @@ class WorkQueue {
   /// Marks a taken unit as processed. True if this rank now holds no other unit of that item.
   bool release(const Unit& unit);
   void deliver(std::int64_t item, std::int64_t units, std::string_view receipt);
+  /// Adds to the progress of a plan that has bytes.
+  void advance(std::int64_t bytes) { unreported_bytes_ += bytes; }
+  /// Whether take() would give one of this rank's own units, as far as it knows, and not a stolen one.
+  [[nodiscard]] bool has_own_work() const { return has_own_work_; }
+
   /// Waits for an item to conclude. Empty when the queue has ended.
   std::optional<Complete> take_complete();
   void settle(std::int64_t item, std::string_view result);
@@ -54,8 +62,9 @@ class WorkQueue {
   /// Whether threads should drop what they have not begun.
   [[nodiscard]] bool ended() const { return ended_; }
 
-  /// Collective. Passes messages until the queue has ended and `busy` says that this rank's threads are gone.
-  /// True if every item was settled, false after a stop request; throws AgreedError after abandon().
+  /// Collective. Passes messages until the queue has ended and `busy`, which it calls every few milliseconds,
+  /// says that this rank's threads are gone. True if every item was settled, false after a stop request;
+  /// throws AgreedError after abandon().
   bool serve(Plan plan, const std::function<bool()>& busy);
 
  private:
@@ -68,12 +77,13 @@ class WorkQueue {
   const Comm& comm_;
   MainThread& main_;
   int takers_;
-  std::atomic<bool> ended_ = false;
+  std::atomic<bool> ended_ = false, has_own_work_ = true;
+  std::atomic<std::int64_t> unreported_bytes_ = 0;
 
   std::mutex mutex_;  // guards all that follows
   std::condition_variable units_changed_, complete_changed_;
   std::vector<Bytes> outbox_;
-  std::deque<Span> backlog_;
+  std::deque<std::pair<Span, std::string>> backlog_;  // with their briefs
   std::deque<Complete> complete_;
   std::unordered_map<std::int64_t, std::int64_t> held_;  // by item: units granted and not yet released
   std::int64_t backlog_units_ = 0, processed_ = 0, reported_ = 0;

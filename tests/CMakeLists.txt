@@ -25,7 +25,6 @@ endif()
 # Tests compile faster this way, and their time goes into the product's code.
 string(REPLACE -O3 -O1 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 find_package(rapidcheck REQUIRED)
-find_package(ZLIB REQUIRED)
 set(ONCOSCALE_TEST_DATA ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH "Real slides and nuclei; tests skip without them")
 
 add_library(faults MODULE support/faults.cpp)

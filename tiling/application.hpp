@@ -45,22 +45,23 @@ struct Finishing {
   std::vector<io::Picture>* pictures;  ///< to add to; null past the report's cap
 };
 
+/// What a job is, for its log and its reports.
+struct Description {
+  std::string command;
+  std::string title;
+  std::string thing, things;  ///< what it finds
+  TileSpec tiles;
+  std::vector<std::string> suffixes;     ///< of each slide's outputs
+  std::vector<std::string> job_outputs;  ///< besides run.json and report.html
+  std::string device;
+  int lanes = 0;                     ///< 0 for one a thread
+  std::vector<std::string> notices;  ///< for the top of the report
+};
+
 /// What a command does with tiles. run_slide_job() does the rest: it surveys, deals, reads, journals and
 /// reports.
 class Application {
  public:
-  struct Description {
-    std::string command;
-    std::string title;
-    std::string thing, things;  ///< what it finds
-    TileSpec tiles;
-    std::vector<std::string> suffixes;     ///< of each slide's outputs
-    std::vector<std::string> job_outputs;  ///< besides run.json and report.html
-    std::string device;
-    int lanes = 0;                     ///< 0 for one a thread
-    std::vector<std::string> notices;  ///< for the top of the report
-  };
-
   virtual ~Application() = default;
 
   [[nodiscard]] virtual Description describe() const = 0;

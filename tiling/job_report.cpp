@@ -4,7 +4,7 @@
 
 #include "core/text.hpp"
 #include "core/version.hpp"
-#include "tiling/job_context.hpp"
+#include "tiling/job_record.hpp"
 
 namespace oncoscale::tiling {
 namespace {
@@ -31,7 +31,7 @@ Report::Cell state_cell(const Outcome& outcome) {
           outcome.state == State::partial ? Tone::warning : Tone::bad};
 }
 
-void add_problems(Report& report, const JobContext& job) {
+void add_problems(Report& report, const JobRecord& job) {
   const auto troubled = [](const Outcome& outcome) {
     return !outcome.trouble().empty() || !outcome.warnings.empty();
   };
@@ -51,7 +51,7 @@ void add_problems(Report& report, const JobContext& job) {
   report.end_table();
 }
 
-void add_slide_table(Report& report, const JobContext& job) {
+void add_slide_table(Report& report, const JobRecord& job) {
   report.heading("Slides");
   report.begin_table({{"Name"},
                       {"State"},
@@ -65,12 +65,12 @@ void add_slide_table(Report& report, const JobContext& job) {
     const Outcome& outcome = job.outcomes[i];
     const Outcome::Figures& figures = outcome.figures;
     std::vector<Report::Cell> cells{{job.inputs[i].name}, state_cell(outcome)};
-    if (has_results(outcome.state)) {
+    if (figures.size.area() > 0) {
       if (job.is_pictured(static_cast<int64_t>(i))) cells[0].link = anchor(i);
       cells.insert(
           cells.end(),
           {{fmt::format("{} × {}", with_commas(figures.size.width), with_commas(figures.size.height))},
-           {fmt::format("{:.3f}", figures.mpp.x)},
+           {figures.mpp.x > 0 ? fmt::format("{:.3f}", figures.mpp.x) : "unknown"},
            {area_text(figures.tissue_mm2)},
            {area_text(figures.ink_mm2)},
            {with_commas(figures.found)},
@@ -84,15 +84,18 @@ void add_slide_table(Report& report, const JobContext& job) {
   report.end_table();
 }
 
-void add_slide(Report& report, const JobContext& job, std::size_t i) {
+void add_slide(Report& report, const JobRecord& job, std::size_t i) {
   const Outcome& outcome = job.outcomes[i];
   const Outcome::Figures& figures = outcome.figures;
   report.subheading(job.inputs[i].name, anchor(i));
-  report.paragraph(fmt::format(
-      "{} in {} mm² of tissue. {} ({}) is at {:.4g} µm per pixel, from {}; level {} was read at {:.4g}.",
-      counted(figures.found, job.description.thing, job.description.things), area_text(figures.tissue_mm2),
-      job.inputs[i].path, outcome.format, figures.mpp.x, outcome.mpp_source, figures.scale.level,
-      figures.mpp.x * figures.scale.downsample_x));
+  if (figures.mpp.x == 0)
+    report.paragraph(fmt::format("{} ({}) states no scale.", job.inputs[i].path, outcome.format));
+  if (figures.mpp.x > 0)
+    report.paragraph(fmt::format(
+        "{} in {} mm² of tissue. {} ({}) is at {:.4g} µm per pixel, from {}; level {} was read at {:.4g}.",
+        counted(figures.found, job.description.thing, job.description.things), area_text(figures.tissue_mm2),
+        job.inputs[i].path, outcome.format, figures.mpp.x, outcome.mpp_source, figures.scale.level,
+        figures.mpp.x * figures.scale.downsample_x));
   for (const std::string& warning : outcome.warnings)
     report.paragraph("Warning: " + warning + ".", Tone::warning);
   for (const auto& [rect, cause] : outcome.damage) {
@@ -109,8 +112,8 @@ void add_slide(Report& report, const JobContext& job, std::size_t i) {
 void add_times(Report& report, const JobSummary& summary) {
   report.heading("Time by stage");
   report.paragraph(
-      "Summed over the threads of all ranks, in this run. \"Wait\" is time that computing threads spent "
-      "without a tile.");
+      "Summed over the threads of all ranks, in this run. Elapsed time includes waiting for a disk, a server "
+      "or a core.");
   const auto stages = summary.stages();
   double total = 1e-9;
   for (const auto& [stage, time] : stages) total += time.cpu_s;
@@ -138,18 +141,20 @@ void add_times(Report& report, const JobSummary& summary) {
   report.end_table();
 }
 
-void add_settings(Report& report, const JobContext& job) {
+void add_settings(Report& report, const JobRecord& job) {
+  if (job.settings == "{}") return;
   report.heading("Settings");
   report.begin_table({{"Setting"}, {"Value"}});
   const io::Json settings = io::Json::parse(job.settings);
   for (const auto& [key, value] : settings.items())
-    report.row({{key}, {value.is_string() ? value.get<std::string>() : io::json_text(value)}});
+    if (!value.is_null())
+      report.row({{key}, {value.is_string() ? value.get<std::string>() : io::json_text(value)}});
   report.end_table();
 }
 
 }  // namespace
 
-void write_job_report(const io::fs::path& path, const JobContext& job, const JobSummary& summary,
+void write_job_report(const io::fs::path& path, const JobRecord& job, const JobSummary& summary,
                       io::OutputSet& outputs) {
   Report report(path, job.description.title,
                 fmt::format("oncoscale {} {}, on {}", version(), job.description.command,
@@ -157,15 +162,17 @@ void write_job_report(const io::fs::path& path, const JobContext& job, const Job
   if (!summary.error.empty()) report.paragraph("The job failed: " + summary.error, Tone::bad);
   if (summary.end == JobEnd::stopped)
     report.paragraph("The job was stopped early. Run the same command to resume it.", Tone::warning);
-  report.figures(
+  std::vector<Report::Figure> figures(
       {{with_commas(summary.found), job.description.things},
        {fmt::format("{} of {}", with_commas(summary.finished), with_commas(std::ssize(job.inputs))),
         "inputs finished"},
        {with_commas(summary.failed), "failed"},
-       {area_text(summary.tissue_mm2) + " mm²", "of tissue"},
        {duration_text(summary.elapsed_s), "this run"}});
+  if (summary.tissue_mm2 > 0)
+    figures.insert(figures.end() - 1, {area_text(summary.tissue_mm2) + " mm²", "of tissue"});
+  report.figures(figures);
   for (const std::string& notice : job.description.notices) report.paragraph(notice);
-  job.application.summarise(outputs, report);
+  job.summarise(outputs, report);
   add_problems(report, job);
   add_slide_table(report, job);
 
@@ -173,7 +180,7 @@ void write_job_report(const io::fs::path& path, const JobContext& job, const Job
   if (pictured < job.inputs.size())
     report.paragraph(fmt::format("The first {} have pictures; --report-slides sets how many.", pictured));
   for (std::size_t i = 0; i < pictured; ++i) {
-    if (has_results(job.outcomes[i].state)) add_slide(report, job, i);
+    if (job.outcomes[i].figures.size.area() > 0) add_slide(report, job, i);
   }
   add_times(report, summary);
   add_settings(report, job);

@@ -9,6 +9,13 @@ const char* to_text(State state) {
   return kNames.at(static_cast<std::size_t>(state));
 }
 
+void Outcome::add_damage(const io::Damage& lost) {
+  state = State::partial;
+  ++figures.damaged_tiles;
+  figures.lost_mm2 += static_cast<double>(lost.level0.size().area()) * figures.mpp.x * figures.mpp.y * 1e-6;
+  if (damage.size() < kMaxDamageListed) damage.push_back(lost);
+}
+
 std::string Outcome::trouble() const {
   if (damage.empty()) return error;
   return fmt::format("{} ({:.3g} mm²) could not be read, the first at x {}, y {}: {}",

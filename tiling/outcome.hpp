@@ -38,6 +38,8 @@ struct Outcome {
   std::vector<io::Damage> damage;  ///< the first few
   bool from_earlier_run = false;
 
+  /// Makes it partial.
+  void add_damage(const io::Damage& lost);
   /// The error, or what was lost, or nothing.
   [[nodiscard]] std::string trouble() const;
 

@@ -40,6 +40,11 @@ Overview::Overview(const io::Slide& slide, io::Mpp mpp)
       blocks_(walk_tiles(grid_, walk_.band, [](const Rect&) { return true; })),
       image_(scale_.size) {}
 
+std::unique_lock<std::mutex> Overview::wait_for_memory() const {
+  static std::mutex large_pieces;
+  return walk_.cache_bytes > kCacheBytes ? std::unique_lock(large_pieces) : std::unique_lock<std::mutex>();
+}
+
 void Overview::advance(int threads, const std::function<void(const std::function<void()>&)>& guard) {
   std::vector<io::RegionStatus> statuses(std::min(int64_t{16} * threads, std::ssize(blocks_) - done_));
   parallel_for(std::ssize(statuses), threads, [&](int64_t i) {

@@ -15,10 +15,10 @@ class Overview {
  public:
   Overview(const io::Slide& slide, io::Mpp mpp);
 
-  /// What it may hold of decoded source tiles. It shares no cache: slides stored in large pieces would evict
-  /// each other's.
-  [[nodiscard]] int64_t cache_bytes() const { return walk_.cache_bytes; }
-
+  /// It shares no cache, because slides stored in large pieces would evict each other's. Those take turns
+  /// instead:
+  /// hold this while reading.
+  [[nodiscard]] std::unique_lock<std::mutex> wait_for_memory() const;
   [[nodiscard]] bool complete() const { return done_ == std::ssize(blocks_); }
   /// Reads a few more blocks. `guard` runs each block's reading, on the thread that does it.
   void advance(int threads, const std::function<void(const std::function<void()>&)>& guard);

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/version.hpp"
-#include "tiling/job_context.hpp"
+#include "tiling/job_record.hpp"
 
 namespace oncoscale::tiling {
 namespace {
@@ -20,9 +20,10 @@ Json describe_stages(const Stages& stages) {
   return json;
 }
 
-Json describe_input(const JobContext& job, const io::Input& input, const Outcome& outcome) {
+Json describe_input(const JobRecord& job, const io::Input& input, const Outcome& outcome) {
   Json json{{"name", input.name}, {"path", input.path}, {"state", to_text(outcome.state)}};
   if (const std::string trouble = outcome.trouble(); !trouble.empty()) json["error"] = trouble;
+  if (!input.patient.empty()) json["patient"] = input.patient;
   if (!has_results(outcome.state)) return json;
 
   const Outcome::Figures& figures = outcome.figures;
@@ -51,7 +52,7 @@ Json describe_input(const JobContext& job, const io::Input& input, const Outcome
   return json;
 }
 
-Json describe_job(const JobContext& job, const JobSummary& summary) {
+Json describe_job(const JobRecord& job, const JobSummary& summary) {
   constexpr std::array kEnds{"done", "partial", "failed", "stopped"};
   Json settings = Json::parse(job.settings);
   settings["mpp"] = job.options.mpp ? Json(*job.options.mpp) : Json();
@@ -88,9 +89,11 @@ Json describe_job(const JobContext& job, const JobSummary& summary) {
 }  // namespace
 
 // The inputs are written one at a time, and one to a line, because there may be a million.
-void write_run_record(const io::fs::path& path, const JobContext& job, const JobSummary& summary) {
+void write_run_record(const io::fs::path& path, const JobRecord& job, const JobSummary& summary) {
   io::OutputFile file(path);
-  std::string text = io::json_text(describe_job(job, summary), 2);
+  Json head = describe_job(job, summary);
+  if (job.amend_record) job.amend_record(head);
+  std::string text = io::json_text(head, 2);
   text.replace(text.size() - 2, 2, ",\n  \"inputs\": [");
   for (std::size_t i = 0; i < job.inputs.size(); ++i) {
     text +=

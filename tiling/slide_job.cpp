@@ -5,11 +5,10 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "tiling/job_context.hpp"
+#include "tiling/scratch.hpp"
 
 namespace oncoscale::tiling {
 namespace {
-
-constexpr std::size_t kMaxInputsLogged = 50;  // failures and warnings are always logged
 
 ThreadPlan plan_threads(const JobOptions& options, const mpi::Placement& placement, int application_lanes) {
   const int threads = options.threads.value_or(placement.cores);
@@ -30,191 +29,45 @@ std::string settings_text(const JobOptions& options, const Application& applicat
 void refuse_other_settings(const JobContext& job) {
   const std::optional<std::string> stored = job.state.settings();
   if (!stored || *stored == job.settings || job.options.overwrite) return;
-  const io::Json before = io::Json::parse(*stored);
-  const io::Json now = io::Json::parse(job.settings);
-  std::vector<std::string> changes;
-  for (const auto& [key, value] : now.items()) {
-    const io::Json old = before.value(key, io::Json());
-    if (old != value)
-      changes.push_back(
-          fmt::format("{} was {} and is now {}", key, io::json_text(old), io::json_text(value)));
-  }
   fail<UsageError>(
       "{} holds work done with other settings ({}); choose another folder, or pass --overwrite to redo it",
-      job.options.output.string(), join(changes, "; "));
+      job.options.output.string(), settings_changes(*stored, job.settings));
 }
 
 void prepare_output(const JobContext& job) {
   job.comm.together([&] {
     if (!job.comm.is_root()) return;
     refuse_other_settings(job);
-    const io::OutputSet outputs = job.state.outputs();
-    for (const char* name : {"run.json", "report.html"}) outputs.require_free(name);
-    for (const std::string& name : job.description.job_outputs) outputs.require_free(name);
-    job.state.prepare();
+    job.prepare_folder();
     job.state.store_settings(job.settings);
   });
-  job.comm.together([&] {
-    if (!job.state.is_visible())
-      fail("cannot see {}; the output folder must be on a file system that all nodes share",
-           job.options.output.string());
-  });
-}
-
-std::vector<RankRecord> gather_ranks(const JobContext& job, const mpi::Placement& placement) {
-  Packer mine;
-  mine.put(placement.host, job.description.device, job.plan, job.tiles_computed.load(), job.cache.decoded(),
-           peak_memory_bytes());
-  for (const auto& [stage, time] : job.times.totals()) mine.put(stage, time);
-
-  std::vector<RankRecord> ranks;
-  for (const Bytes& bytes : job.comm.gather(mine.take())) {
-    Unpacker fields(bytes);
-    RankRecord rank{fields.get<std::string>(), fields.get<std::string>(), fields.get<ThreadPlan>(),
-                    fields.get<int64_t>(),     fields.get<int64_t>(),     fields.get<int64_t>()};
-    while (!fields.done()) rank.stages.insert({fields.get<std::string>(), fields.get<StageTime>()});
-    ranks.push_back(std::move(rank));
-  }
-  return ranks;
-}
-
-void tally(JobSummary& summary, const std::vector<Outcome>& outcomes) {
-  bool all_whole = true;
-  for (const Outcome& outcome : outcomes) {
-    summary.finished += has_results(outcome.state) ? 1 : 0;
-    summary.failed += outcome.state == State::failed || outcome.state == State::set_aside ? 1 : 0;
-    summary.found += outcome.figures.found;
-    summary.tissue_mm2 += outcome.figures.tissue_mm2;
-    all_whole = all_whole && outcome.state == State::done;
-  }
-  if (summary.end == JobEnd::done && !all_whole)
-    summary.end = summary.finished > 0 ? JobEnd::partial : JobEnd::failed;
-  summary.elapsed_s = seconds_since_start();
-}
-
-void log_summary(const JobContext& job, const JobSummary& summary) {
-  std::vector<std::string> stages;
-  for (const auto& [stage, time] : summary.stages()) {
-    if (stage != "wait") stages.push_back(fmt::format("{} {:.1f} s", stage, time.cpu_s));
-  }
-  if (!stages.empty()) log_info("processor time: {}", join(stages, ", "));
-  log_info("{} from {} of {} in {}{}", counted(summary.found, job.description.thing, job.description.things),
-           with_commas(summary.finished), counted(std::ssize(job.inputs), "input"),
-           duration_text(summary.elapsed_s),
-           summary.failed > 0 ? fmt::format("; {} failed", with_commas(summary.failed)) : "");
-  if (summary.end == JobEnd::stopped) log_warning("stopped early; run the same command to resume");
-  log_info("report: {}", (job.options.output / "report.html").string());
-}
-
-JobEnd report(const JobContext& job, const mpi::Placement& placement, JobSummary summary) {
-  summary.ranks = gather_ranks(job, placement);
-  const Bytes end = job.comm.from_root([&] {
-    tally(summary, job.outcomes);
-    io::OutputSet outputs = job.state.outputs();
-    write_run_record(outputs.stage("run.json"), job, summary);
-    write_job_report(outputs.stage("report.html"), job, summary, outputs);
-    outputs.commit("");
-    if (summary.error.empty()) log_summary(job, summary);
-    return pack(summary.end);
-  });
-  return Unpacker(end).get<JobEnd>();
-}
-
-/// False after a stop request.
-bool run_passes(JobContext& job) {
-  std::optional<std::vector<mpi::Work>> work = run_survey_pass(job);
-  if (!work) return false;
-  const auto earlier = std::ranges::count(job.outcomes, true, &Outcome::from_earlier_run);
-  if (earlier > 0) log_info("{} already done", counted(earlier, "input"));
-  if (!run_tile_pass(job, std::move(*work))) return false;
-
-  job.application.conclude(job.comm, job.inputs, job.outcomes);
-  return true;
+  require_shared(job.comm, job.state.folder(), "the output folder");
 }
 
 }  // namespace
 
-void JobContext::record(int64_t input, Outcome outcome) {
-  const std::string& path = inputs[input].path;
-  if (!has_results(outcome.state) &&
-      state_of(input).outputs().has(inputs[input].name + description.suffixes[0]))
-    outcome.warnings.push_back(
-        fmt::format("the outputs named {} are from an earlier run", inputs[input].name));
-  for (const std::string& warning : outcome.warnings) log_warning("{}: {}", path, warning);
-  if (outcome.state != State::done) {
-    log_line(has_results(outcome.state) ? LogLevel::warning : LogLevel::error,
-             fmt::format("{}: {}", path, outcome.trouble()));
-  }
-  if (has_results(outcome.state) && !outcome.from_earlier_run && inputs.size() <= kMaxInputsLogged) {
-    log_info("{}: {}", inputs[input].name,
-             counted(outcome.figures.found, description.thing, description.things));
-  }
-  outcomes[input] = std::move(outcome);
-}
-
-std::optional<Outcome> failure_of(const std::function<void()>& step) {
-  try {
-    step();
-    return std::nullopt;
-  } catch (const OutputError&) {
-    throw;
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const std::exception& error) {
-    return Outcome{State::failed, error.what()};
-  }
-}
-
-std::vector<std::pair<std::string, StageTime>> JobSummary::stages() const {
-  StageTimes sum;
-  for (const RankRecord& rank : ranks) {
-    for (const auto& [stage, time] : rank.stages) sum.add(stage, time);
-  }
-  const StageTimes::Totals totals = sum.totals();
-  std::vector<std::pair<std::string, StageTime>> ordered(totals.begin(), totals.end());
-  // The application's own stages fall in the middle.
-  const std::map<std::string, int> place{
-      {"survey", -3}, {"read", -2}, {"wait", -1}, {"journal", 1}, {"write", 2}};
-  std::ranges::stable_sort(ordered, {}, [&](const auto& stage) {
-    return place.contains(stage.first) ? place.at(stage.first) : 0;
-  });
-  return ordered;
-}
-
 JobEnd run_slide_job(const mpi::Comm& comm, const mpi::Placement& placement, const JobOptions& options,
-                     const std::vector<io::Input>& inputs, Application& application) {
-  const Application::Description description = application.describe();
-  JobContext job{comm,
-                 options,
-                 inputs,
+                     const std::vector<io::Input>& inputs, const io::Remote& remote,
+                     Application& application) {
+  std::optional<io::Sources> sources;
+  comm.together([&] {
+    if (io::is_url(options.output.string()))
+      fail<UsageError>("this command writes to a folder, and not to a URL");
+    sources.emplace(inputs, remote, scratch_folder(options));
+  });
+  const Description description = application.describe();
+  JobContext job{{comm, options, inputs, description, settings_text(options, application),
+                  plan_threads(options, placement, description.lanes)},
                  application,
-                 description,
-                 settings_text(options, application),
-                 plan_threads(options, placement, description.lanes)};
+                 *sources};
+  job.summarise = [&](io::OutputSet& outputs, io::Report& report) { application.summarise(outputs, report); };
   prepare_output(job);
-  if (comm.is_root()) {
-    job.outcomes.resize(inputs.size());
-    log_info("{}: {} on {} of {} ({})", description.command, counted(std::ssize(inputs), "input"),
-             counted(comm.size(), "rank"), counted(job.plan.threads, "thread"), description.device);
-    if (placement.cores == 1 && placement.idle_cores > 0) {
-      log_warning(
-          "each rank is bound to one core, which leaves {} idle; use mpirun --bind-to none, or more ranks",
-          counted(placement.idle_cores, "core"));
-    }
-  }
-
-  bool finished = false;
-  try {
-    finished = run_passes(job);
-  } catch (const mpi::AgreedError& error) {
-    try {
-      report(job, placement, {.end = JobEnd::failed, .error = error.what()});
-    } catch (const mpi::AgreedError&) {  // a full disk has no room for a report either, and the first error
-                                         // says so
-    }
-    throw;
-  }
-  return report(job, placement, {.end = finished ? JobEnd::done : JobEnd::stopped});
+  return run_and_report(job, placement, [&] {
+    if (!run_waves(job)) return false;
+    job.log_earlier();
+    application.conclude(comm, inputs, job.outcomes);
+    return true;
+  });
 }
 
 }  // namespace oncoscale::tiling

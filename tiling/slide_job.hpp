@@ -13,6 +13,8 @@ struct JobOptions {
   bool overwrite = false;
   std::optional<int> threads, readers;
   int64_t pictured_slides = 100;
+  std::optional<io::fs::path> scratch;
+  std::optional<int64_t> scratch_bytes;
 };
 
 enum class JobEnd {
@@ -25,6 +27,7 @@ enum class JobEnd {
 /// Collective. Runs an application over every tile of tissue in the inputs, and writes run.json and
 /// report.html. An error that is not one input's own is thrown on all ranks as an AgreedError.
 JobEnd run_slide_job(const mpi::Comm& comm, const mpi::Placement& placement, const JobOptions& options,
-                     const std::vector<io::Input>& inputs, Application& application);
+                     const std::vector<io::Input>& inputs, const io::Remote& remote,
+                     Application& application);
 
 }  // namespace oncoscale::tiling

@@ -34,6 +34,10 @@ void remove_ending(const fs::path& folder, std::string_view extension) {
 void JobState::prepare() const {
   io::make_folders(output_);
   io::make_folders(folder_ / "slides");
+  remove_temporaries();
+}
+
+void JobState::remove_temporaries() const {
   remove_ending(folder_, io::kTemporary);
 }
 
@@ -47,10 +51,6 @@ void JobState::store_settings(const std::string& json) const {
   io::write_sealed(folder_ / "settings", json, true);
 }
 
-bool JobState::is_visible() const {
-  return io::read_sealed(folder_ / "settings").has_value();
-}
-
 std::optional<Receipt> Receipt::of(const io::OutputSet& outputs) {
   if (!outputs.note()) return std::nullopt;
   Unpacker fields(*outputs.note());
@@ -59,6 +59,13 @@ std::optional<Receipt> Receipt::of(const io::OutputSet& outputs) {
 
 std::string SlideState::crash_marker(const Identity& identity) const {
   return folder_ / ("crashed-" + to_hex(identity.content));
+}
+
+void SlideState::require_no_crash(const Identity& identity, bool retry) const {
+  io::make_folders(folder_);
+  if (retry) remove_quietly(crash_marker(identity));
+  if (fs::exists(crash_marker(identity)))
+    fail<SetAside>("decoding it crashed an earlier run, so it is set aside; --retry-failed tries it again");
 }
 
 std::optional<std::pair<Identity, Survey>> SlideState::survey() const {

@@ -17,7 +17,8 @@ class JobState {
   /// The JSON text of the settings with which any stored work was done; empty if there is none.
   [[nodiscard]] std::optional<std::string> settings() const;
   void store_settings(const std::string& json) const;
-  [[nodiscard]] bool is_visible() const;
+  void remove_temporaries() const;
+  [[nodiscard]] const io::fs::path& folder() const { return folder_; }
   /// run.json, report.html and their like.
   [[nodiscard]] io::OutputSet outputs() const { return {output_, folder_ / "outputs"}; }
 
@@ -44,6 +45,12 @@ struct Receipt {
   static std::optional<Receipt> of(const io::OutputSet& outputs);
 };
 
+/// The input crashed an earlier run.
+class SetAside : public Error {
+ public:
+  using Error::Error;
+};
+
 class SlideState {
  public:
   SlideState(const JobState& job, const std::string& name)
@@ -53,6 +60,8 @@ class SlideState {
   [[nodiscard]] io::OutputSet outputs() const { return {output_, folder_ / "outputs"}; }
   /// A changed file gets a marker of another name, and so another try.
   [[nodiscard]] std::string crash_marker(const Identity& identity) const;
+  /// Makes the folder that a marker needs. Throws SetAside if there is a marker, or with `retry` removes it.
+  void require_no_crash(const Identity& identity, bool retry) const;
 
   [[nodiscard]] std::optional<std::pair<Identity, Survey>> survey() const;
   void store_survey(const Identity& identity, const Survey& survey) const;

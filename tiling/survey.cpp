@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "io/jpeg.hpp"
 #include "io/opencv.hpp"
 #include "tiling/find_tissue.hpp"
 
@@ -19,12 +20,7 @@ TissueMask read_mask_file(const std::string& file, Size level0, Size most_cells)
   const std::unique_ptr<io::Slide> slide = io::open_slide(file);
   slide->set_background({0, 0, 0});
   const Size size = slide->info().size();
-  const double stretch =
-      static_cast<double>(size.width * level0.height) / static_cast<double>(size.height * level0.width);
-  if (std::abs(stretch - 1) > 0.02 + 1.0 / static_cast<double>(std::min(size.width, size.height))) {
-    fail("its {} x {} pixels are not the shape of the slide's {} x {}", size.width, size.height, level0.width,
-         level0.height);
-  }
+  require_same_shape(size, level0);
   const double factor =
       std::max(1.0, static_cast<double>(size.width) / static_cast<double>(most_cells.width));
   const io::Scale scale = io::choose_scale(slide->info(), {1, 1}, factor);
@@ -137,7 +133,7 @@ Survey begin_survey(const io::SlideInfo& info, const io::KnownMpp& mpp, const Ti
   return survey;
 }
 
-void finish_survey(Survey& survey, const io::SlideInfo& info, const Overview& overview, const TileSpec& spec,
+void survey_tissue(Survey& survey, const io::SlideInfo& info, const Overview& overview,
                    const SurveyChoices& choices) {
   make_mask(survey, info.size(), overview, choices);
   if (overview.scale().level != survey.scale.level && !overview.unreadable().empty()) {
@@ -145,11 +141,20 @@ void finish_survey(Survey& survey, const io::SlideInfo& info, const Overview& ov
         fmt::format("part of pyramid level {} is damaged, so that part was analysed without a mask",
                     overview.scale().level));
   }
+  if (choices.pictures) draw_pictures(survey, overview.image(), info.size());
+}
+
+void recall_tissue(Survey& survey, const io::SlideInfo& info, const io::Slide::Preview& preview,
+                   const SurveyChoices& choices) {
+  survey.mask = choices.find_tissue ? TissueMask::unpack(preview.mask) : TissueMask::everything(info.size());
+  if (choices.pictures) draw_pictures(survey, io::decode_jpeg(preview.thumbnail), info.size());
+}
+
+void choose_tiles(Survey& survey, const io::SlideInfo& info, const TileSpec& spec) {
   const Walk walk = plan_walk(info, survey.scale, spec.side, spec.widest_halo());
   survey.tiles = walk_tiles({survey.scale.size, spec.side}, walk.band, [&](const Rect& tile) {
     return survey.mask.touches_tissue(survey.scale.to_level0(tile.grown(kTileMargin)));
   });
-  if (choices.pictures) draw_pictures(survey, overview.image(), info.size());
 }
 
 }  // namespace oncoscale::tiling

@@ -55,7 +55,13 @@ struct SurveyChoices {
   bool pictures = true;
 };
 
-void finish_survey(Survey& survey, const io::SlideInfo& info, const Overview& overview, const TileSpec& spec,
+/// Adds the mask and the pictures, from a complete overview or from what a store kept of one.
+void survey_tissue(Survey& survey, const io::SlideInfo& info, const Overview& overview,
                    const SurveyChoices& choices);
+void recall_tissue(Survey& survey, const io::SlideInfo& info, const io::Slide::Preview& preview,
+                   const SurveyChoices& choices);
+
+/// The last step: lists the tiles that the mask touches.
+void choose_tiles(Survey& survey, const io::SlideInfo& info, const TileSpec& spec);
 
 }  // namespace oncoscale::tiling

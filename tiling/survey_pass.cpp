@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "mpi/work_queue.hpp"
 #include "tiling/job_context.hpp"
+#include "tiling/scratch.hpp"
 
 namespace oncoscale::tiling {
 namespace {
@@ -19,42 +20,48 @@ Bytes outcome_message(const Outcome& outcome) {
 /// Takes one input from nothing, or from wherever an earlier run left it, to a list of the tiles still to do.
 class Surveyor {
  public:
-  Surveyor(JobContext& job, const mpi::WorkQueue& queue, const std::atomic<int>& surveyors, int64_t item)
+  Surveyor(JobContext& job, int64_t item)
       : job_(job),
-        queue_(queue),
-        surveyors_(surveyors),
         item_(item),
         input_(job.inputs[item]),
-        state_(job.state_of(item)) {}
+        state_(job.state_of(item)),
+        files_(job.sources.fingerprints(input_)),
+        identity_{files_.slide.content,
+                  hash_bytes(io::is_url(input_.path)
+                                 ? input_.path
+                                 : io::fs::weakly_canonical(io::fs::absolute(input_.path)).string()),
+                  hash_bytes(job.settings)},
+        marker_(state_.crash_marker(identity_)) {}
+
+  /// A slide on a server is known by what was asked of its scale, which needs no download.
+  [[nodiscard]] std::optional<Outcome> outcome_without_fetching() {
+    if (input_.downloads.empty()) return std::nullopt;
+    identify({input_.mpp.value_or(0), job_.options.mpp.value_or(0)});
+    return earlier_outcome();
+  }
 
   /// The message for rank 0; empty if the job stopped first.
-  std::optional<Bytes> run() {
-    const io::FileFingerprint file = io::fingerprint_file(io::main_file(input_.path));
-    identity_ = {file.content, hash_bytes(io::fs::weakly_canonical(io::fs::absolute(input_.path)).string()),
-                 hash_bytes(job_.settings)};
-    io::make_folders(state_.folder());
+  std::optional<Bytes> run(const io::Cancel& stopped, const std::atomic<int>& surveyors) {
+    state_.require_no_crash(identity_, job_.options.retry_failed);
     state_.remove_temporaries();
-    marker_ = state_.crash_marker(identity_);
-    if (job_.options.retry_failed) io::fs::remove(marker_);
-    if (io::fs::exists(marker_)) {
-      return outcome_message(
-          {State::set_aside,
-           "decoding it crashed an earlier run, so it is set aside; --retry-failed tries it again"});
+    if (const std::optional<Outcome> earlier = outcome_without_fetching()) return outcome_message(*earlier);
+    if (!input_.downloads.empty()) {
+      require_fit(input_, job_.scratch_limit);
+      const StageTimer timer(job_.times, "transfer");
+      job_.sources.fetch(input_, stopped);
     }
 
     const CrashMarker marker(marker_);
-    const std::unique_ptr<io::Slide> slide = io::open_slide(input_.path);
+    const std::unique_ptr<io::Slide> slide = job_.sources.open(input_);
     const io::KnownMpp mpp = io::resolve_mpp(slide->info(), input_.mpp, job_.options.mpp);
-    identity_.results = hash_bytes(pack(file, mpp.mpp, mask_fingerprint(), job_.settings));
-    identity_.work = hash_bytes(pack(identity_.results, job_.description.suffixes));
+    if (input_.downloads.empty()) identify(mpp.mpp);
     if (const std::optional<Outcome> earlier = earlier_outcome()) {
       state_.remove_work();
       return outcome_message(*earlier);
     }
-
     if (auto stored = state_.survey(); stored && stored->first.work == identity_.work)
       return work_message(*slide, stored->second);
-    const std::optional<Survey> fresh = survey(*slide, mpp);
+    const std::optional<Survey> fresh = survey(*slide, mpp, stopped, surveyors);
     if (!fresh) return std::nullopt;
     state_.remove_work();
     state_.store_survey(identity_, *fresh);
@@ -62,11 +69,9 @@ class Surveyor {
   }
 
  private:
-  [[nodiscard]] io::FileFingerprint mask_fingerprint() const try {
-    return input_.mask.empty() || !job_.options.mask ? io::FileFingerprint{}
-                                                     : io::fingerprint_file(input_.mask);
-  } catch (const Error& error) {
-    fail("its mask {}: {}", input_.mask, error.what());
+  void identify(io::Mpp scale) {
+    identity_.results = hash_bytes(pack(files_.slide, scale, files_.mask, job_.settings));
+    identity_.work = hash_bytes(pack(identity_.results, job_.description.suffixes));
   }
 
   /// If the outputs are all there and current. Otherwise checks, before any work, that they could be written.
@@ -98,29 +103,35 @@ class Surveyor {
     return std::nullopt;
   }
 
-  std::optional<Survey> survey(const io::Slide& slide, const io::KnownMpp& mpp) {
+  std::optional<Survey> survey(const io::Slide& slide, const io::KnownMpp& mpp, const io::Cancel& stopped,
+                               const std::atomic<int>& surveyors) {
     const TileSpec& spec = job_.description.tiles;
     Survey survey = begin_survey(slide.info(), mpp, spec);
+    const SurveyChoices choices{job_.options.mask, job_.sources.local_path(input_, io::Download::Role::mask),
+                                job_.is_pictured(item_)};
+    if (const auto preview = slide.preview()) {
+      recall_tissue(survey, slide.info(), *preview, choices);
+      choose_tiles(survey, slide.info(), spec);
+      return survey;
+    }
     Overview overview(slide, mpp.mpp);
-    static std::mutex large_pieces;
-    std::unique_lock one_at_a_time(large_pieces, std::defer_lock);
-    if (overview.cache_bytes() > kCacheBytes) one_at_a_time.lock();
+    const std::unique_lock turn = overview.wait_for_memory();
     overview.restore(state_.overview(identity_));
     for (Stopwatch unsaved; !overview.complete();) {
-      if (queue_.ended() || unsaved.seconds() > kMaxUnsavedSeconds) {
+      if (stopped() || unsaved.seconds() > kMaxUnsavedSeconds) {
         state_.store_overview(identity_, overview.save());
         unsaved.restart();
-        if (queue_.ended()) return std::nullopt;
+        if (stopped()) return std::nullopt;
       }
-      overview.advance(std::max(1, job_.plan.threads / surveyors_), [&](const std::function<void()>& read) {
+      overview.advance(std::max(1, job_.plan.threads / surveyors), [&](const std::function<void()>& read) {
         const CrashMarker marker(marker_);
         const StageTimer timer(job_.times, "survey");
         read();
       });
     }
     const StageTimer timer(job_.times, "survey");
-    finish_survey(survey, slide.info(), overview, spec,
-                  {job_.options.mask, input_.mask, job_.is_pictured(item_)});
+    survey_tissue(survey, slide.info(), overview, choices);
+    choose_tiles(survey, slide.info(), spec);
     return survey;
   }
 
@@ -152,21 +163,25 @@ class Surveyor {
   }
 
   JobContext& job_;
-  const mpi::WorkQueue& queue_;
-  const std::atomic<int>& surveyors_;
+
   int64_t item_;
   const io::Input& input_;
   SlideState state_;
+  io::Sources::Fingerprints files_;
   Identity identity_;
   std::string marker_;
 };
 
 }  // namespace
 
-std::optional<std::vector<mpi::Work>> run_survey_pass(JobContext& job) {
+bool is_finished(JobContext& job, int64_t item) {
+  return Surveyor(job, item).outcome_without_fetching().has_value();
+}
+
+std::optional<std::vector<mpi::Work>> run_survey_pass(JobContext& job, int64_t begin, int64_t end) {
   std::vector<mpi::Work> left;
   mpi::WorkQueue::Plan plan{.unit_name = "slides surveyed"};
-  for (int64_t item = 0; job.comm.is_root() && item < std::ssize(job.inputs); ++item)
+  for (int64_t item = begin; job.comm.is_root() && item < end; ++item)
     plan.work.push_back({item, {{item, 0, 1}}});
   plan.on_result = [&](int64_t item, std::string_view message) {
     Unpacker fields(message);
@@ -183,14 +198,14 @@ std::optional<std::vector<mpi::Work>> run_survey_pass(JobContext& job) {
     while (const auto unit = queue.take()) {
       std::optional<Bytes> message;
       ++surveyors;
-      if (const auto failure =
-              failure_of([&] { message = Surveyor(job, queue, surveyors, unit->item).run(); })) {
+      if (const auto failure = failure_of(
+              [&] { message = Surveyor(job, unit->item).run([&] { return queue.ended(); }, surveyors); })) {
         job.state_of(unit->item).remove_if_empty();
         message = outcome_message(*failure);
       }
       --surveyors;
       queue.release(*unit);
-      if (message) queue.settle(unit->item, *message);
+      if (message && !queue.ended()) queue.settle(unit->item, *message);
     }
   });
   if (!queue.serve(std::move(plan), [&] { return crew.running(); })) return std::nullopt;

@@ -51,12 +51,12 @@ class OpenSlides {
     std::tie(out.identity, out.survey) = std::move(*stored);
     out.grid = {out.survey.scale.size, job_.description.tiles.side};
     out.crash_marker = state.crash_marker(out.identity);
-    if (io::fingerprint_file(io::main_file(out.input->path)).content != out.identity.content) {
+    if (job_.sources.fingerprints(*out.input).slide.content != out.identity.content) {
       fail("the file changed while the job ran; run the same command again");
     }
     job_.cache.reserve(out.survey.cache_bytes + job_.plan.readers * kCacheBytesPerReader);
     const CrashMarker marker(out.crash_marker);
-    out.slide = io::open_slide(out.input->path);
+    out.slide = job_.sources.open(*out.input);
   }
 
   JobContext& job_;
@@ -78,10 +78,7 @@ Outcome describe_outcome(const SurveyedSlide& slide, const Journal& journal) {
       survey.mask.share(TissueMask::ink) * static_cast<double>(info.size().area()) * mm2;
   for (const io::Damage& damage : journal.damage()) {
     if (!journal.any_readable()) fail("{}", damage.cause);
-    outcome.state = State::partial;
-    ++outcome.figures.damaged_tiles;
-    outcome.figures.lost_mm2 += static_cast<double>(damage.level0.size().area()) * mm2;
-    if (outcome.damage.size() < Outcome::kMaxDamageListed) outcome.damage.push_back(damage);
+    outcome.add_damage(damage);
   }
   return outcome;
 }

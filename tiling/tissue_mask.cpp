@@ -37,6 +37,17 @@ double TissueMask::share(Cell kind) const {
   return static_cast<double>(std::ranges::count(cells_, kind)) / static_cast<double>(cells_.size());
 }
 
+double TissueMask::tissue_share(const Rect& level0) const {
+  const Rect rect = cells_under(level0);
+  int64_t count = 0;
+  for (int64_t y = rect.y; y < rect.bottom(); ++y)
+    count += std::ranges::count(std::span(cells_).subspan(y * grid_.width + rect.x, rect.width), tissue);
+  const int64_t inside = intersect(level0, whole(level0_)).size().area();
+  return count == 0 ? 0
+                    : static_cast<double>(count * inside) /
+                          static_cast<double>(rect.size().area() * level0.size().area());
+}
+
 void TissueMask::mark_as_tissue(const Rect& level0) {
   const Rect rect = cells_under(level0);
   for (int64_t y = rect.y; y < rect.bottom(); ++y)
@@ -61,6 +72,15 @@ TissueMask TissueMask::unpack(std::string_view bytes) {
     mask.cells_.insert(mask.cells_.end(), run / 4, static_cast<std::uint8_t>(run % 4));
   }
   return mask;
+}
+
+void require_same_shape(Size size, Size level0) {
+  const double stretch =
+      static_cast<double>(size.width * level0.height) / static_cast<double>(size.height * level0.width);
+  if (std::abs(stretch - 1) > 0.02 + 1.0 / static_cast<double>(std::min(size.width, size.height))) {
+    fail("its {} x {} pixels are not the shape of the slide's {} x {}", size.width, size.height, level0.width,
+         level0.height);
+  }
 }
 
 }  // namespace oncoscale::tiling

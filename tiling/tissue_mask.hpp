@@ -21,6 +21,8 @@ class TissueMask {
   [[nodiscard]] bool touches_tissue(const Rect& level0) const;
   /// From 0 to 1.
   [[nodiscard]] double share(Cell kind) const;
+  /// Of a rectangle, of which what lies past the slide is glass.
+  [[nodiscard]] double tissue_share(const Rect& level0) const;
   void mark_as_tissue(const Rect& level0);
 
   [[nodiscard]] Bytes pack() const;
@@ -32,5 +34,8 @@ class TissueMask {
   Size level0_, grid_;
   std::vector<std::uint8_t> cells_;
 };
+
+/// Throws unless a mask image of this size can be laid over the slide.
+void require_same_shape(Size size, Size level0);
 
 }  // namespace oncoscale::tiling

@@ -12,7 +12,9 @@ class Inputs : public InFolder {
   void make(const std::vector<std::string>& files) {
     for (const std::string& file : files) put(file, "");
   }
-  std::vector<io::Input> find(const fs::path& argument) { return io::find_inputs({at(argument)}, at("out")); }
+  std::vector<io::Input> find(const fs::path& argument) {
+    return io::find_inputs({at(argument)}, {at("out")});
+  }
   std::vector<std::string> names(const fs::path& argument) {
     std::vector<std::string> all;
     for (const io::Input& input : find(argument)) all.push_back(input.name);
@@ -56,8 +58,12 @@ TEST_F(Inputs, AManifestGivesEachSlideItsSettings) {
   const std::vector<io::Input> inputs =
       find(put("m.csv", "Cohort 1\nName;Slide Path;MPP;mask\nfirst;a.svs;0,25;m.png\n;b.svs;;\n"));
   ASSERT_EQ(inputs.size(), 2);
-  EXPECT_THAT(inputs[0], testing::FieldsAre(at("a.svs").string(), "first", 0.25, at("m.png").string(), ""));
-  EXPECT_THAT(inputs[1], testing::FieldsAre(at("b.svs").string(), "b", std::nullopt, "", ""));
+  const auto fields = [](const io::Input& input) {
+    return std::tie(input.path, input.name, input.mpp, input.mask);
+  };
+  EXPECT_THAT(fields(inputs[0]),
+              testing::FieldsAre(at("a.svs").string(), "first", 0.25, at("m.png").string()));
+  EXPECT_THAT(fields(inputs[1]), testing::FieldsAre(at("b.svs").string(), "b", std::nullopt, ""));
   EXPECT_EQ(io::pack_inputs(io::unpack_inputs(io::pack_inputs(inputs))), io::pack_inputs(inputs));
 }
 

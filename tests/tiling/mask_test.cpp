@@ -63,7 +63,7 @@ TEST_F(Mask, KeepsTheNucleiOfRealImagesWithNoGlass) {
     SKIP_WITHOUT(folder);
     double all = 0;
     double in_tissue = 0;
-    for (const io::Input& input : io::find_inputs({folder}, at("."))) {
+    for (const io::Input& input : io::find_inputs({folder}, {at(".")})) {
       const std::vector<Level0Point> nuclei =
           detection::read_points(fs::path(input.path).replace_extension(".csv"));
       all += static_cast<double>(nuclei.size());

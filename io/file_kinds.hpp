@@ -1,0 +1,25 @@
+// What a file's name says that it is.
+#pragma once
+
+#include <vector>
+
+#include "io/file.hpp"
+
+namespace oncoscale::io {
+
+/// In lower case, with its dot.
+std::string extension_of(const fs::path& path);
+
+bool is_image(const fs::path& path);
+/// A list of paths, or a manifest.
+bool is_listing(const fs::path& path);
+/// Masks and previews that are kept beside slides, such as a.mask.png or a_thumbnail.jpg.
+bool is_side_file(const fs::path& path);
+
+/// For a MIRAX, Hamamatsu VMS or DICOM slide, how the paths of its other files begin; else empty.
+std::string companion_prefix(const std::string& slide);
+bool is_companion(const std::string& slide, const std::string& file);
+/// A slide's main file, and then its companions.
+std::vector<fs::path> files_of_slide(const fs::path& slide);
+
+}  // namespace oncoscale::io

@@ -1,0 +1,61 @@
+#include "tiling/ingest/cutter.hpp"
+
+#include <cmath>
+
+#include "io/store/codec.hpp"
+
+namespace oncoscale::tiling {
+
+Cutter::Cutter(Ingest& job, const io::StoreLayout& layout, io::PartWriter& writer, const io::Slide& slide,
+               const io::SlideRecord& record)
+    : job_(job),
+      layout_(layout),
+      writer_(writer),
+      slide_(slide),
+      record_(std::make_shared<io::SlideRecord>(record)),
+      same_grid_(shares_grid(slide.info(), record.scale, layout)) {}
+
+// Both fast paths leave a tile that fails to the general one, which says what is lost.
+std::optional<Bytes> Cutter::copy(const io::TileEntry& entry) const try {
+  return record_->copied ? slide_.copy_jpeg(static_cast<int>(record_->scale.level), entry.column, entry.row)
+                         : std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+std::vector<io::Damage> Cutter::read(const io::TileEntry& entry, const io::ImageView& pixels) const {
+  const Rect inside = intersect(layout_.rect(entry.column, entry.row), whole(record_->scale.size));
+  if (inside.size() != pixels.size) {
+    io::fill(pixels, io::kWhite);
+  } else if (same_grid_ && !failure_of([&] {
+               slide_.read_tile(static_cast<int>(record_->scale.level), entry.column, entry.row, pixels);
+             })) {
+    return {};
+  }
+  return io::read_region(job_.cache, slide_, record_->scale, inside, pixels.part(whole(inside.size())))
+      .damage;
+}
+
+void Cutter::cut(TilePlan::Tile tile) const {
+  const int64_t columns = layout_.grid(record_->scale.size).width;
+  io::TileEntry entry{.label = tile.label, .column = tile.number % columns, .row = tile.number / columns};
+  const Rect rect = layout_.rect(entry.column, entry.row);
+  entry.x = std::llround(static_cast<double>(rect.x) * record_->scale.downsample_x);
+  entry.y = std::llround(static_cast<double>(rect.y) * record_->scale.downsample_y);
+
+  std::optional<Bytes> bytes = copy(entry);
+  if (!bytes || entry.label == io::kNormal) {
+    thread_local io::Image image;
+    const io::ImageView pixels = image.reshape(rect.size());
+    if (std::vector<io::Damage> damage = read(entry, pixels); !damage.empty())
+      return writer_.add_lost(*record_, {entry.column, entry.row, std::move(damage)});
+    if (entry.label == io::kNormal && !job_.ingest.labels.is_dense(pixels, rect.size().area()))
+      entry.label = io::kUnlabelled;
+    if (!bytes)
+      bytes = io::encode_tile(layout_.codec, pixels, job_.ingest.quality.value_or(io::kDefaultQuality));
+  }
+  writer_.add(record_, entry, *bytes);
+  ++job_.tiles_computed;
+}
+
+}  // namespace oncoscale::tiling

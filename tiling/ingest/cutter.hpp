@@ -1,0 +1,30 @@
+#pragma once
+
+#include "io/store/part_writer.hpp"
+#include "tiling/ingest/tile_plan.hpp"
+
+namespace oncoscale::tiling {
+
+/// Turns planned tiles of one slide into stored ones. Thread-safe.
+class Cutter {
+ public:
+  Cutter(Ingest& job, const io::StoreLayout& layout, io::PartWriter& writer, const io::Slide& slide,
+         const io::SlideRecord& record);
+
+  /// Gives the writer the tile, or a note that it is lost.
+  void cut(TilePlan::Tile tile) const;
+
+ private:
+  /// Fills all of `pixels`, with white past the slide's edge, and returns what could not be read.
+  [[nodiscard]] std::vector<io::Damage> read(const io::TileEntry& entry, const io::ImageView& pixels) const;
+  [[nodiscard]] std::optional<Bytes> copy(const io::TileEntry& entry) const;
+
+  Ingest& job_;
+  const io::StoreLayout& layout_;
+  io::PartWriter& writer_;
+  const io::Slide& slide_;
+  std::shared_ptr<const io::SlideRecord> record_;
+  bool same_grid_;
+};
+
+}  // namespace oncoscale::tiling

@@ -1,0 +1,39 @@
+#include "tiling/ingest/schedule.hpp"
+
+#include <algorithm>
+#include <queue>
+
+namespace oncoscale::tiling {
+
+void schedule(Scheduler scheduler, int ranks, mpi::WorkQueue::Plan& plan) {
+  std::vector<mpi::Work>& work = plan.work;
+  plan.dealing = scheduler == Scheduler::dynamic     ? mpi::Dealing::in_order
+                 : scheduler == Scheduler::pipelined ? mpi::Dealing::assigned_then_stolen
+                                                     : mpi::Dealing::assigned;
+  if (scheduler == Scheduler::dynamic) return;
+  if (scheduler == Scheduler::round_robin) {
+    for (std::size_t i = 0; i < work.size(); ++i) work[i].rank = static_cast<int>(i % ranks);
+    return;
+  }
+  std::ranges::stable_sort(work, std::greater{}, &mpi::Work::unit_cost);
+  mpi::Loads loads(ranks);
+  for (mpi::Work& item : work) item.rank = loads.add_to_lightest(item.unit_cost);
+  if (scheduler == Scheduler::pipelined) std::ranges::stable_sort(work, {}, &mpi::Work::unit_cost);
+}
+
+void StreamTuner::observe(double bytes_per_second, bool starved) {
+  constexpr double kLeastGain = 1.25;
+  constexpr int kRestPeriods = 60;
+  const double before = std::exchange(rate_before_trial_, 0);
+  if (bytes_per_second < kLeastGain * before) {
+    streams_ /= 2;
+    periods_to_rest_ = kRestPeriods;
+  } else if (periods_to_rest_ > 0) {
+    --periods_to_rest_;
+  } else if (starved && streams_ < kMost) {
+    rate_before_trial_ = bytes_per_second;
+    streams_ *= 2;
+  }
+}
+
+}  // namespace oncoscale::tiling

@@ -1,0 +1,222 @@
+#include "tiling/ingest/store_job.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/hash.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "io/store/codec.hpp"
+#include "io/store/index.hpp"
+#include "tiling/ingest/store_pictures.hpp"
+#include "tiling/ingest/tiler.hpp"
+
+namespace oncoscale::tiling {
+namespace {
+
+using Version = io::Catalogue::Version;
+
+std::uint64_t identity_of(const io::Input& input, const io::Sources::Fingerprints& files,
+                          const LabelRules& rules) {
+  const Bytes reading = input.annotations.empty() ? pack(rules.is_normal(input))
+                                                  : pack(rules.tumour_classes, rules.cutout_classes,
+                                                         rules.tumour_value.value_or(-1));
+  return hash_bytes(pack(input.name, files.slide.content, files.mask.content, files.annotations.content,
+                         input.mpp.value_or(0), reading));
+}
+
+Outcome outcome_of(const Version& version, bool from_earlier_run) {
+  const io::SlideRecord& record = version.record;
+  const io::Mpp mpp = record.mpp.value_or(io::Mpp());
+  Outcome outcome{
+      State::done,
+      "",
+      record.warnings,
+      record.format,
+      record.mpp_source,
+      {record.size, mpp, record.scale, version.stored, 0, version.stored, record.tissue_mm2, record.ink_mm2},
+      {},
+      from_earlier_run};
+  for (const io::Damage& damage : version.damage()) outcome.add_damage(damage);
+  return outcome;
+}
+
+Earlier what_is_stored(const io::Catalogue& catalogue, const Version& version, bool retry_lost) {
+  const int64_t columns = catalogue.layout()->grid(version.record.scale.size).width;
+  Earlier earlier{version.record.identity, version.record.key, version.record.thumbnail.length > 0};
+  const auto add = [&](const auto& tile) {
+    earlier.done.push_back(static_cast<std::int32_t>(tile.row * columns + tile.column));
+  };
+  std::ranges::for_each(catalogue.tiles(version), add);
+  for (const auto& [place, tile] : version.lost) {
+    if (!retry_lost && version.stored > 0) add(tile);
+  }
+  std::ranges::sort(earlier.done);
+  return earlier;
+}
+
+}  // namespace
+
+std::string store_settings(const IngestOptions& ingest, bool mask) {
+  using io::Json;
+  return io::json_text({{"size", ingest.size},
+                        {"overlap", ingest.overlap},
+                        {"level", ingest.at_mpp ? Json() : Json(ingest.level)},
+                        {"at_mpp", ingest.at_mpp ? Json(*ingest.at_mpp) : Json()},
+                        {"codec", io::kCodecNames.at(static_cast<std::size_t>(ingest.codec))},
+                        {"quality", ingest.quality ? Json(*ingest.quality) : Json()},
+                        {"mask", mask},
+                        {"min_tissue", ingest.least_tissue},
+                        {"tumour_share", ingest.labels.tumour_share},
+                        {"normal_share", ingest.labels.normal_share},
+                        {"normal_level", ingest.labels.normal_level}});
+}
+
+StoreJob::StoreJob(Ingest& job)
+    : job_(job), layout_(io::StoreLayout::from_settings(job.settings)), catalogue_(job.destination) {
+  job.comm.together([&] {
+    if (job.comm.is_root()) check_store();
+  });
+}
+
+void StoreJob::check_store() {
+  const std::map<std::string, int64_t> files = job_.destination.list();
+  catalogue_.refresh();
+
+  if (const auto index = files.find(io::kIndexName);
+      index != files.end() &&
+      !io::is_index(job_.destination.start_of(index->first, index->second, 2 * io::kHdf5HeaderBytes))) {
+    fail(
+        "{} in {} is damaged or is not a tile store's, so it will not be replaced; move it away, and the "
+        "index is made anew from the parts",
+        io::kIndexName, job_.shown_output);
+  }
+  if (catalogue_.layout() != nullptr && catalogue_.layout()->settings != layout_.settings) {
+    fail<UsageError>("{} is a store of other settings ({}); give the same ones, or choose another place",
+                     job_.shown_output, settings_changes(catalogue_.layout()->settings, layout_.settings));
+  }
+}
+
+const Version* StoreJob::find_version(int64_t input) const {
+  const auto versions = catalogue_.slides().find(job_.inputs[input].name);
+  if (versions == catalogue_.slides().end()) return nullptr;
+  const Version* found = nullptr;
+  for (const auto& [key, version] : versions->second) {
+    const io::SlideRecord& record = version.record;
+    const bool other_scale =
+        record.mpp_source == "--mpp" && job_.options.mpp.value_or(record.mpp->x) != record.mpp->x;
+    if (record.identity == identities_[input] && !other_scale &&
+        (found == nullptr || version.newest_part > found->newest_part))
+      found = &version;
+  }
+  return found;
+}
+
+std::vector<Pass::Item> StoreJob::find_work(const std::vector<Probe>& probes,
+                                            std::vector<io::SlideNote>& notes) {
+  std::vector<Pass::Item> items;
+  for (int64_t i = 0; i < std::ssize(probes); ++i) {
+    const io::Input& input = job_.inputs[i];
+    identities_.push_back(identity_of(input, probes[i].files, job_.ingest.labels));
+    const Version* current = catalogue_.current(input.name);
+    const Version* same = find_version(i);
+    if (!probes[i].error.empty() && current != nullptr && current->record.source == input.path) {
+      Outcome outcome = outcome_of(*current, true);
+      outcome.warnings.push_back("it is in the store, but could not be checked for changes: " +
+                                 probes[i].error);
+      job_.record(i, outcome);
+    } else if (!probes[i].error.empty()) {
+      job_.record(i, {State::failed, probes[i].error});
+    } else if (current != nullptr && current != same && !job_.options.overwrite) {
+      job_.record(i, {State::failed,
+                      fmt::format("the store has {} from another file, scale, mask or labels; pass "
+                                  "--overwrite to replace it, or give this one another name in a manifest",
+                                  input.name)});
+    } else if (same != nullptr && same->complete() && (same->lost.empty() || !job_.options.retry_failed)) {
+      io::SlideRecord record = same->record;
+      if (!input.patient.empty()) record.patient = input.patient;
+      if (!input.label.empty()) record.label = input.label;
+      if (same != current || record.patient != same->record.patient || record.label != same->record.label)
+        notes.push_back({record});
+      job_.record(i, outcome_of(*same, true));
+    } else {
+      items.push_back({i, probes[i].bytes,
+                       (same != nullptr ? what_is_stored(catalogue_, *same, job_.options.retry_failed)
+                                        : Earlier{identities_[i]})
+                           .pack()});
+    }
+  }
+  return items;
+}
+
+bool StoreJob::run() {
+  const std::vector<Probe> probes = probe_inputs(job_);
+  std::vector<Pass::Item> items;
+  std::vector<io::SlideNote> notes;
+  job_.comm.together([&] { items = find_work(probes, notes); });
+  job_.log_earlier();
+  const bool finished =
+      cut_slides(job_, layout_, std::move(items), std::move(notes), catalogue_.free_number());
+  job_.comm.together([&] {
+    if (job_.comm.is_root()) conclude();
+  });
+  return finished;
+}
+
+void StoreJob::conclude() {
+  const StageTimer timer(job_.times, "index");
+  catalogue_.refresh();
+  if (catalogue_.layout() != nullptr) {
+    const io::fs::path staged = job_.state.folder() / io::unique_name(io::kTemporary);
+    tiles_by_label_ = io::write_index(staged, catalogue_);
+    job_.destination.put(staged, io::kIndexName);
+  }
+
+  std::set<std::string> names;
+  for (int64_t i = 0; i < std::ssize(job_.inputs); ++i) {
+    names.insert(job_.inputs[i].name);
+    if (const Version* version = find_version(i);
+        version != nullptr && job_.outcomes[i].state == State::pending) {
+      if (version->complete()) job_.record(i, outcome_of(*version, false));
+      if (version->missing() == 0 && version->stored == 0 && !version->lost.empty())
+        job_.record(i, {State::failed, version->damage()[0].cause});
+    }
+    const SlideState state = job_.state_of(i);
+    if (job_.is_pictured(i) && has_results(job_.outcomes[i].state)) {
+      io::make_folders(state.folder());
+      state.store_pictures(draw_stored_slide(catalogue_, *catalogue_.current(job_.inputs[i].name)));
+    }
+    state.remove_if_empty();
+  }
+
+  warnings_ = catalogue_.warnings();
+  for (const auto& [name, versions] : catalogue_.slides()) {
+    const auto has_tiles = [](const auto& version) { return version.second.stored > 0; };
+    if (names.contains(name) || catalogue_.current(name) != nullptr ||
+        std::ranges::none_of(versions, has_tiles))
+      continue;
+    log_warning(
+        "{}",
+        warnings_.emplace_back(fmt::format(
+            "the store holds only part of {}, so its index leaves that slide out; tile it again to finish it",
+            name)));
+  }
+}
+
+void StoreJob::summarise(io::Report& report) const {
+  for (const std::string& warning : warnings_)
+    report.paragraph("Warning: " + warning + ".", io::Report::Tone::warning);
+  if (tiles_by_label_.empty()) return;
+  int64_t bytes = 0;
+  for (const auto& [number, part] : catalogue_.parts()) bytes += part.size;
+  const auto slides = std::ranges::count_if(
+      catalogue_.slides(), [&](const auto& slide) { return catalogue_.current(slide.first) != nullptr; });
+  std::vector<io::Report::Figure> figures{
+      {with_commas(slides), slides == 1 ? "slide" : "slides"},
+      {bytes_text(bytes), "in " + counted(std::ssize(catalogue_.parts()), "part")}};
+  for (const auto& [label, tiles] : tiles_by_label_)
+    figures.push_back({with_commas(tiles), fmt::format("{} tiles", io::label_name(label))});
+  report.heading("The whole store");
+  report.figures(figures);
+}
+
+}  // namespace oncoscale::tiling

@@ -1,0 +1,149 @@
+#include "tiling/ingest/tile_plan.hpp"
+
+#include <numeric>
+
+#include "core/hash.hpp"
+#include "core/text.hpp"
+#include "tiling/survey.hpp"
+
+namespace oncoscale::tiling {
+namespace {
+
+/// With no least share of tissue, a tile is kept if tissue lies this near, so that a patch which is centred
+/// on tissue finds all of its pixels in the store.
+constexpr double kContextUm = 16;
+/// With --no-mask an overview is only a courtesy, so it is not read from a level larger than this.
+constexpr int64_t kCheapOverviewPixels = int64_t{1} << 25;
+constexpr double kMaxEnlargement = 4;
+
+io::SlideRecord describe(const Ingest& job, const io::Input& input, const io::SlideInfo& info,
+                         std::uint64_t identity) {
+  io::SlideRecord record{.identity = identity,
+                         .name = input.name,
+                         .source = input.path,
+                         .patient = input.patient,
+                         .label = input.label,
+                         .format = info.format,
+                         .size = info.size(),
+                         .bounds = info.bounds,
+                         .background = info.background};
+  if (job.options.mask || job.ingest.at_mpp || input.mpp || job.options.mpp ||
+      (info.mpp && io::is_plausible(*info.mpp))) {
+    const io::KnownMpp known = io::resolve_mpp(info, input.mpp, job.options.mpp);
+    record.mpp = known.mpp;
+    record.mpp_source = known.source;
+  }
+  record.key = hash_bytes(pack(identity, record.mpp.value_or(io::Mpp())));
+
+  if (job.ingest.at_mpp) {
+    record.scale = io::choose_scale(info, *record.mpp, *job.ingest.at_mpp);
+    if (record.scale.factor_x < 1 / kMaxEnlargement)
+      fail("it would be enlarged {:.3g} times to reach --at-mpp, and the limit is {}",
+           1 / record.scale.factor_x, kMaxEnlargement);
+    if (record.scale.factor_x < 1)
+      record.warnings.push_back(
+          fmt::format("it was enlarged {:.3g} times to reach --at-mpp", 1 / record.scale.factor_x));
+  } else if (job.ingest.level < std::ssize(info.levels)) {
+    record.scale = io::scale_of_level(info, job.ingest.level, 1, 1);
+  } else {
+    fail("it has no level {}, only {}; --at-mpp works on any pyramid", job.ingest.level,
+         counted(std::ssize(info.levels), "level"));
+  }
+  record.level_size = info.levels[record.scale.level].size;
+  return record;
+}
+
+/// The tissue is found even under --no-mask, so that `detect` on the store has the mask that it has on the
+/// slide.
+std::optional<Survey> look(const Ingest& job, const io::Input& input, const io::Slide& slide,
+                           const io::SlideRecord& record, int threads,
+                           const std::function<void(const std::function<void()>&)>& guard) {
+  Survey survey{{record.mpp.value_or(io::Mpp{1, 1})}, record.scale};
+  const SurveyChoices choices{record.mpp.has_value(),
+                              job.sources.local_path(input, io::Download::Role::mask)};
+  if (const auto preview = slide.preview()) {
+    recall_tissue(survey, slide.info(), *preview, choices);
+    return survey;
+  }
+  Overview overview(slide, survey.mpp.mpp);
+  if (!job.options.mask && slide.info().levels[overview.scale().level].size.area() > kCheapOverviewPixels)
+    return std::nullopt;
+  const std::unique_lock turn = overview.wait_for_memory();
+  while (!overview.complete()) overview.advance(threads, guard);
+  survey_tissue(survey, slide.info(), overview, choices);
+  return survey;
+}
+
+}  // namespace
+
+Earlier Earlier::unpack(std::string_view bytes) {
+  Unpacker fields(bytes);
+  return {fields.get<std::uint64_t>(), fields.get<std::uint64_t>(), fields.get<bool>(),
+          fields.get<std::vector<std::int32_t>>()};
+}
+
+TilePlan TilePlan::unpack(std::string_view bytes) {
+  Unpacker fields(bytes);
+  return {io::SlideNote::unpack(fields.get<std::string_view>()), fields.get<int64_t>(),
+          fields.get<std::vector<Tile>>()};
+}
+
+bool shares_grid(const io::SlideInfo& info, const io::Scale& scale, const io::StoreLayout& layout) {
+  return scale.factor_x == 1 && scale.factor_y == 1 && layout.overlap == 0 &&
+         info.levels[scale.level].tile == Size{layout.size, layout.size};
+}
+
+TilePlan plan_tiles(const Ingest& job, const io::StoreLayout& layout, const io::Input& input,
+                    const io::Slide& slide, const Earlier& earlier, int threads,
+                    const std::function<void(const std::function<void()>&)>& guard) {
+  const io::SlideInfo& info = slide.info();
+  TilePlan plan{{describe(job, input, info, earlier.identity)}};
+  io::SlideRecord& record = plan.note.record;
+  const Size grid = layout.grid(record.scale.size);
+  if (grid.area() > kMaxGridTiles)
+    fail("it has over {} tiles; use a larger --size, or less --overlap", with_commas(kMaxGridTiles));
+  const bool same_grid = shares_grid(info, record.scale, layout);
+  const Walk walk = plan_walk(info, record.scale, layout.step(), layout.overlap);
+  plan.cache_bytes = walk.cache_bytes;
+  record.copied = same_grid && info.levels[record.scale.level].has_jpeg_tiles &&
+                  layout.codec == io::Codec::jpeg && !job.ingest.quality;
+
+  const Labeller labeller(job.ingest.labels, input,
+                          job.sources.local_path(input, io::Download::Role::annotations), record,
+                          layout.size);
+  std::ranges::copy(labeller.warnings(), std::back_inserter(record.warnings));
+
+  const bool resumes = earlier.key == record.key;
+  const std::optional<Survey> survey = look(job, input, slide, record, threads, guard);
+  record.has_preview = survey.has_value();
+  if (survey && !(resumes && earlier.has_preview)) {
+    plan.note.thumbnail = survey->thumbnail;
+    if (record.mpp) plan.note.mask = survey->mask.pack();
+  }
+  if (survey && record.mpp) {
+    const double mm2 = static_cast<double>(record.size.area()) * record.mpp->x * record.mpp->y * 1e-6;
+    record.tissue_mm2 = survey->mask.share(TissueMask::tissue) * mm2;
+    record.ink_mm2 = survey->mask.share(TissueMask::ink) * mm2;
+  }
+  if (job.options.mask) std::ranges::copy(survey->warnings, std::back_inserter(record.warnings));
+
+  std::vector<std::int32_t> order(same_grid ? grid.area() : 0);  // as the file has them
+  std::iota(order.begin(), order.end(), 0);
+  if (!same_grid) order = walk_tiles({grid, 1}, walk.band, [](const Rect&) { return true; });
+  for (const std::int32_t number : order) {
+    const Rect rect = layout.rect(number % grid.width, number / grid.width);
+    if (job.options.mask) {
+      const Rect level0 = record.scale.to_level0(rect);
+      const double least = job.ingest.least_tissue;
+      if (least > 0 ? survey->mask.tissue_share(level0) < least
+                    : !survey->mask.touches_tissue(level0.grown(std::llround(kContextUm / record.mpp->x))))
+        continue;
+    }
+    ++record.tiles;
+    if (!resumes || !std::ranges::binary_search(earlier.done, number))
+      plan.tiles.push_back({number, labeller.label(rect)});
+  }
+  return plan;
+}
+
+}  // namespace oncoscale::tiling

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+
+#include "io/slide.hpp"
+#include "tiling/labels/outlines.hpp"
+
+namespace oncoscale::tiling {
+
+/// A part of a slide, as the stretches in which evenly spaced horizontal lines cross it. Its memory follows
+/// the length of its border, not its size.
+class Area {
+ public:
+  /// An empty area. `spacing` is in level-0 pixels.
+  Area(Size level0, double spacing);
+
+  /// From an image of the slide's shape: the pixels that equal `value`, or else those over half of its
+  /// greatest value. No finer level is read than `spacing` needs.
+  static Area from_image(io::Slide& image, std::optional<int> value, Size level0, double spacing);
+
+  void add(const Outline& outline);
+  void subtract(const Area& other);
+
+  [[nodiscard]] bool empty() const;
+  /// From 0 to 1, of a rectangle of level-0 pixels.
+  [[nodiscard]] double share(double x, double y, double width, double height) const;
+
+ private:
+  struct Stretch {
+    double begin = 0, end = 0;
+  };
+  void add(int64_t line, Stretch stretch);
+
+  double width_, spacing_;
+  std::vector<std::vector<Stretch>> lines_;  // each in order and apart; line i is at (i + 0.5) x spacing
+  int64_t crossings_ = 0;
+};
+
+}  // namespace oncoscale::tiling
