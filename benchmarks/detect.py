@@ -6,44 +6,14 @@ FOLDER holds b32.svs, b64.svs and b100.svs, from make_slide.py. The commands tak
 median of the rounds' own ratios, so a machine whose speed drifts does not favour either side.
 """
 
-import argparse
 import json
-import os
-import shutil
-import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
-from typing import Any
 
-HERE = Path(__file__).resolve().parent
-PROGRAM = HERE.parent / "build/bin/oncoscale"
+from harness import HERE, oncoscale, print_medians, start, timed
+
 BYTES_A_NUCLEUS = 12
-
-
-@dataclass
-class Run:
-    seconds: float
-    record: dict[str, Any]
-
-    def stage(self, name: str) -> float:
-        return float(self.record["stages"][name]["elapsed_seconds"])
-
-
-def timed(*command: object) -> float:
-    start = time.perf_counter()
-    subprocess.run([str(word) for word in command], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
-
-
-def oncoscale(out: Path, ranks: int, *arguments: object, isa: str = "ALL") -> Run:
-    shutil.rmtree(out, ignore_errors=True)
-    launch = ("mpirun", "--allow-run-as-root", "--bind-to", "none", "-x", f"ONEDNN_MAX_CPU_ISA={isa}")
-    seconds = timed(*launch, "-n", ranks, PROGRAM, *arguments, "-o", out, "--quiet", "--threads", 1)
-    return Run(seconds, json.loads((out / "run.json").read_text()))
 
 
 def one_round(slide: Path, out: Path) -> dict[str, float]:
@@ -82,20 +52,13 @@ def memory_growth(folder: Path, out: Path) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--rounds", type=int, default=5)
-    args = parser.parse_args()
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
-
+    args = start(__doc__)
     with tempfile.TemporaryDirectory(dir=args.folder) as scratch:
         out, slide = Path(scratch) / "out", args.folder / "b64.svs"
         rounds = [one_round(slide, out) | memory_growth(args.folder, out) for _ in range(args.rounds)]
         oncoscale(out, 2, "evaluate", "nuclei", slide)
-        print(f"{'F1':44}{json.loads((out / 'metrics.json').read_text())['f1']:12.3f}")
-    for name in rounds[0]:
-        values = [each[name] for each in rounds]
-        print(f"{name:44}{median(values):12.2f}   ({min(values):.2f} to {max(values):.2f})")
+        print(f"{'F1':52}{json.loads((out / 'metrics.json').read_text())['f1']:12.3f}")
+    print_medians(rounds)
 
 
 if __name__ == "__main__":

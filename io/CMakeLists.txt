@@ -6,7 +6,7 @@ oncoscale_library(io
   remote/aws_profile.cpp remote/digest.cpp remote/http.cpp remote/remote.cpp remote/s3.cpp remote/url.cpp
   remote/web.cpp remote/webhdfs.cpp
   store/catalogue.cpp store/codec.cpp store/columns.cpp store/index.cpp store/layout.cpp store/part.cpp
-  store/part_writer.cpp store/store_slide.cpp store/tile_store.cpp store/verify.cpp
+  store/part_writer.cpp store/store_slide.cpp store/tile_store.cpp store/verify.cpp store/write_watch.cpp
   PUBLIC oncoscale::mpi nlohmann_json::nlohmann_json
   PRIVATE Boost::headers CURL::libcurl HDF5::HDF5 JPEG::JPEG OpenCV OpenSSL::Crypto PkgConfig::Deflate
           PkgConfig::OpenSlide PkgConfig::Zstd pugixml::pugixml TIFF::TIFF ZLIB::ZLIB)

@@ -60,6 +60,44 @@ class Decoder {
   std::array<char, JMSG_LENGTH_MAX> message_{};
 };
 
+/// It can fail only for want of memory.
+class Encoder {
+ public:
+  Encoder(Size size, int quality) {
+    jpeg.err = jpeg_std_error(&errors_);
+    jpeg_create_compress(&jpeg);
+    // More than the worst image takes, so that libjpeg never replaces it.
+    thread_local std::vector<unsigned char> room;
+    room.resize(
+        std::max<std::size_t>(room.size(), 6 * round_up(size.width, 16) * round_up(size.height, 16) + 2048));
+    start_ = room.data();
+    length_ = room.size();
+    jpeg_mem_dest(&jpeg, &start_, &length_);
+    jpeg.image_width = static_cast<JDIMENSION>(size.width);
+    jpeg.image_height = static_cast<JDIMENSION>(size.height);
+    jpeg.input_components = 3;
+    jpeg.in_color_space = JCS_RGB;
+    jpeg_set_defaults(&jpeg);
+    jpeg_set_quality(&jpeg, quality, TRUE);
+    if (quality > 90) jpeg.comp_info[0].h_samp_factor = jpeg.comp_info[0].v_samp_factor = 1;
+  }
+  ~Encoder() { jpeg_destroy_compress(&jpeg); }
+  Encoder(const Encoder&) = delete;
+  Encoder& operator=(const Encoder&) = delete;
+
+  Bytes finish() {
+    jpeg_finish_compress(&jpeg);
+    return Bytes(as_chars(std::span<const unsigned char>(start_, length_)));
+  }
+
+  jpeg_compress_struct jpeg{};
+
+ private:
+  jpeg_error_mgr errors_{};
+  unsigned char* start_ = nullptr;
+  unsigned long length_ = 0;
+};
+
 }  // namespace
 
 Size jpeg_size(std::string_view stream) {
@@ -101,37 +139,49 @@ void decode_jpeg(std::string_view stream, std::string_view tables, JpegColour co
   });
 }
 
-Bytes encode_jpeg(const ImageView& image, int quality) {
-  jpeg_error_mgr errors{};
-  jpeg_compress_struct jpeg{.err = jpeg_std_error(&errors)};  // it can fail only for want of memory
-  jpeg_create_compress(&jpeg);
-  // More than the worst image takes, so that libjpeg never replaces it.
-  thread_local std::vector<unsigned char> room;
-  room.resize(std::max<std::size_t>(
-      room.size(), 6 * round_up(image.size.width, 16) * round_up(image.size.height, 16) + 2048));
-  unsigned char* start = room.data();
-  unsigned long length = room.size();
-  jpeg_mem_dest(&jpeg, &start, &length);
-  jpeg.image_width = static_cast<JDIMENSION>(image.size.width);
-  jpeg.image_height = static_cast<JDIMENSION>(image.size.height);
-  jpeg.input_components = 3;
-  jpeg.in_color_space = JCS_RGB;
-  jpeg_set_defaults(&jpeg);
-  jpeg_set_quality(&jpeg, quality, TRUE);
-  if (quality > 90) jpeg.comp_info[0].h_samp_factor = jpeg.comp_info[0].v_samp_factor = 1;
-  std::vector<JSAMPROW> rows(image.size.height);
-  for (int64_t y = 0; y < image.size.height; ++y) rows[y] = image.at(0, y);
-  jpeg_start_compress(&jpeg, TRUE);
-  jpeg_write_scanlines(&jpeg, rows.data(), jpeg.image_height);
-  jpeg_finish_compress(&jpeg);
-  jpeg_destroy_compress(&jpeg);
-  return Bytes(as_chars(std::span<const unsigned char>(start, length)));
-}
-
 Image decode_jpeg(std::string_view file) {
   Image image(jpeg_size(file));
   decode_jpeg(file, {}, JpegColour::as_marked, image.view());
   return image;
+}
+
+Bytes encode_jpeg(const ImageView& image, int quality) {
+  Encoder encoder(image.size, quality);
+  std::vector<JSAMPROW> rows(image.size.height);
+  for (int64_t y = 0; y < image.size.height; ++y) rows[y] = image.at(0, y);
+  jpeg_start_compress(&encoder.jpeg, TRUE);
+  jpeg_write_scanlines(&encoder.jpeg, rows.data(), encoder.jpeg.image_height);
+  return encoder.finish();
+}
+
+std::optional<Bytes> recode_jpeg(std::string_view file, int quality) {
+  constexpr int kBand = 16;  // the most rows that one row of blocks covers
+  Decoder decoder(false);
+  decoder.read_header(file, true);
+  jpeg_decompress_struct& in = decoder.jpeg;
+  if (in.jpeg_color_space != JCS_YCbCr || in.image_width % kBand != 0 || in.image_height % kBand != 0)
+    return std::nullopt;
+  Encoder encoder({in.image_width, in.image_height}, quality);
+  std::vector<JSAMPLE> samples(std::size_t{3} * kBand * in.image_width);
+  std::array<std::array<JSAMPROW, kBand>, 3> rows{};
+  std::array<JSAMPARRAY, 3> planes{};
+  for (std::size_t c = 0; c < 3; ++c) {
+    const jpeg_component_info& wanted = encoder.jpeg.comp_info[c];
+    if (in.comp_info[c].h_samp_factor != wanted.h_samp_factor ||
+        in.comp_info[c].v_samp_factor != wanted.v_samp_factor)
+      return std::nullopt;
+    for (std::size_t y = 0; y < kBand; ++y) rows[c][y] = &samples[(c * kBand + y) * in.image_width];
+    planes[c] = rows[c].data();
+  }
+  in.raw_data_out = encoder.jpeg.raw_data_in = TRUE;
+  jpeg_start_compress(&encoder.jpeg, TRUE);
+  decoder.guarded([&] {
+    jpeg_start_decompress(&in);
+    while (in.output_scanline < in.output_height)
+      jpeg_write_raw_data(&encoder.jpeg, planes.data(), jpeg_read_raw_data(&in, planes.data(), kBand));
+    jpeg_finish_decompress(&in);
+  });
+  return encoder.finish();
 }
 
 }  // namespace oncoscale::io

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "io/image.hpp"
@@ -27,5 +28,9 @@ Bytes encode_jpeg(const ImageView& image, int quality);
 
 /// A whole JPEG file that oncoscale made.
 Image decode_jpeg(std::string_view file);
+
+/// What decoding and encode_jpeg() would give, without the trip through RGB and its blurring of colour.
+/// Nothing unless the file's colour is already stored as encode_jpeg() would store it. Throws on damage.
+std::optional<Bytes> recode_jpeg(std::string_view file, int quality);
 
 }  // namespace oncoscale::io

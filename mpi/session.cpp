@@ -30,6 +30,8 @@ void make_mpi_io_safe() {
   setenv("OMPI_MCA_fbtl_posix_write_datasieving", "0", 0);
   setenv("OMPI_MCA_fcoll", "individual", 0);
   setenv("OMPI_MCA_sharedfp", "^lockedfile,sm", 0);
+  setenv("OMPI_MCA_mpi_yield_when_idle", "1",
+         0);  // HDF5's calls block, while the rank's threads need its core
 }
 
 }  // namespace

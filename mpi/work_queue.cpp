@@ -82,12 +82,12 @@ void WorkQueue::halt() {
   end();
 }
 
-void WorkQueue::ask_if_low() {
+void WorkQueue::ask_if_low(double lease_s) {
   const std::lock_guard lock(mutex_);
   // A rank that is behind with concluding items takes on no more.
   if (asking_ || dry_ || ended_ || std::ssize(complete_) > 4 * std::int64_t{takers_}) return;
   const auto lease =
-      static_cast<std::int64_t>(kLeaseSeconds * static_cast<double>(processed_) / running_.seconds());
+      static_cast<std::int64_t>(lease_s * static_cast<double>(processed_) / running_.seconds());
   if (backlog_units_ >= std::max<std::int64_t>(waiting_, lease / 2)) return;
   outbox_.push_back(pack(Note::ask, std::max<std::int64_t>(waiting_, lease), processed_ - reported_));
   reported_ = processed_;
@@ -133,7 +133,8 @@ bool WorkQueue::serve(Plan plan, const std::function<bool()>& busy) {
 
   for (bool left = false;;) {
     if (stop_requested()) halt();
-    ask_if_low();
+    ask_if_low(plan.dealing == Dealing::balanced ? kLeaseSeconds
+                                                 : 0);  // whole items are too unequal to stock
     if (!ended_ && unreported_bytes_ > 0 && unreported.seconds() > kLeaseSeconds) {
       post(pack(Note::advance, unreported_bytes_.exchange(0)));
       unreported.restart();

@@ -31,7 +31,7 @@ class WorkQueue {
     std::int64_t item = 0;
     std::vector<std::string> receipts;
   };
-  /// What rank 0 brings; ignored elsewhere.
+  /// What rank 0 brings; elsewhere only `dealing` counts.
   struct Plan {
     std::vector<Work> work;
     std::string unit_name;  ///< for the progress display
@@ -71,7 +71,7 @@ class WorkQueue {
   void post(Bytes message);
   void end();
   void halt();
-  void ask_if_low();
+  void ask_if_low(double lease_s);
   void handle(Note note, Unpacker& fields);
 
   const Comm& comm_;

@@ -30,23 +30,30 @@ set(ONCOSCALE_TEST_DATA ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH "Real sl
 add_library(faults MODULE support/faults.cpp)
 target_link_libraries(faults PRIVATE oncoscale_settings ${CMAKE_DL_LIBS})
 
-add_library(test_support STATIC support/command.cpp support/files.cpp support/slides.cpp)
+add_library(test_support STATIC support/command.cpp support/files.cpp support/mock_server.cpp support/process.cpp
+  support/servers.cpp support/slides.cpp support/stores.cpp)
 target_link_libraries(test_support PUBLIC oncoscale::detection test_networks TIFF::TIFF HDF5::HDF5 MPI::MPI_CXX)
 target_compile_definitions(test_support PRIVATE
   ONCOSCALE_PROGRAM="$<TARGET_FILE:oncoscale>" ONCOSCALE_FAULTS="$<TARGET_FILE:faults>"
-  ONCOSCALE_MPIEXEC="${MPIEXEC_EXECUTABLE}" ONCOSCALE_TEST_DATA="${ONCOSCALE_TEST_DATA}")
+  ONCOSCALE_MPIEXEC="${MPIEXEC_EXECUTABLE}" ONCOSCALE_TEST_DATA="${ONCOSCALE_TEST_DATA}"
+  ONCOSCALE_SERVERS="${PROJECT_SOURCE_DIR}/build/servers")
 
 oncoscale_tests(unit_tests
-  core/core_test.cpp detection/locate_test.cpp detection/matching_test.cpp io/inputs_test.cpp
-  io/output_set_test.cpp io/region_test.cpp io/slide_test.cpp io/table_test.cpp mpi/dealer_test.cpp
-  nn/backend_test.cpp nn/import_test.cpp tiling/grid_test.cpp tiling/mask_test.cpp
+  core/core_test.cpp detection/locate_test.cpp detection/matching_test.cpp io/download_test.cpp io/inputs_test.cpp
+  io/jpeg_test.cpp io/output_set_test.cpp io/region_test.cpp io/s3_test.cpp io/slide_test.cpp io/table_test.cpp
+  mpi/dealer_test.cpp nn/backend_test.cpp nn/import_test.cpp tiling/grid_test.cpp tiling/labels_test.cpp
+  tiling/mask_test.cpp tiling/schedule_test.cpp
   LIBRARIES test_support rapidcheck OpenCV)
 oncoscale_tests(command_tests cli/detect_test.cpp cli/promises_test.cpp cli/real_data_test.cpp
+  cli/store_test.cpp cli/tile_promises_test.cpp cli/tile_test.cpp cli/transfer_test.cpp
   LIBRARIES test_support OpenCV ZLIB::ZLIB)
 add_dependencies(command_tests oncoscale faults)
 
-add_executable(mpi_tests mpi/work_queue_test.cpp)
-target_link_libraries(mpi_tests PRIVATE oncoscale::mpi GTest::gmock)
+add_test(NAME Docs.TheH5pyExampleReadsEveryCodec
+  COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/docs/h5py_example.py $<TARGET_FILE:oncoscale>)
+
+add_executable(mpi_tests io/part_writer_test.cpp mpi/work_queue_test.cpp)
+target_link_libraries(mpi_tests PRIVATE oncoscale::io GTest::gmock)
 foreach(ranks 1 2 3)
   add_test(NAME Mpi.On${ranks}Ranks COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:mpi_tests>)
   set_tests_properties(Mpi.On${ranks}Ranks PROPERTIES TIMEOUT 120)
@@ -61,5 +68,6 @@ set(ENV{OMPI_MCA_hwloc_base_binding_policy} none)
 set(ENV{OMPI_MCA_btl} self,vader)
 set(ENV{OMPI_MCA_oob_tcp_if_include} lo)
 set(ENV{OMPI_MCA_odls_base_sigkill_timeout} 0)
+set(ENV{no_proxy} 127.0.0.1)
 ]])
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)

@@ -57,8 +57,9 @@ std::string Remote::complete(const RemoteFile& file, const fs::path& partial, co
   OutputFile out(partial, OutputFile::Mode::append);
   // The last byte is always asked for, because the answer may bring the md5.
   std::int64_t have =
-      std::min(static_cast<std::int64_t>(fs::file_size(partial)), std::max<std::int64_t>(0, file.size - 1));
-  fs::resize_file(partial, have);
+      std::min(static_cast<std::int64_t>(fs::file_size(partial)), std::max<std::int64_t>(1, file.size - 1));
+  if (have > 0)
+    fs::resize_file(partial, have);  // never to nothing, which ext4 takes as a cue to flush on close
   std::string md5;
 
   const auto attempt = [&](bool& progressed) {

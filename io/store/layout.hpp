@@ -1,4 +1,4 @@
-// What a tile store is made of. docs/store.md specifies the files.
+// What a tile store is made of. docs/formats.md specifies the files.
 #pragma once
 
 #include <optional>

@@ -6,6 +6,7 @@
 
 #include "core/hash.hpp"
 #include "io/hdf5_id.hpp"
+#include "io/store/write_watch.hpp"
 
 namespace oncoscale::io {
 namespace {
@@ -168,6 +169,7 @@ void write_part(const mpi::Comm& group, const fs::path& path, const StoreLayout&
                       })).get<std::vector<int64_t>>();
   if (starts.back() == 0) return;
 
+  const WriteWatch watch(path);
   errno = 0;
   const int64_t offset = write_tiles(group, path, layout, starts[group.rank()], share.bytes);
   const int error = errno == ENOSPC || errno == EDQUOT ? errno : EIO;

@@ -108,6 +108,12 @@ void PartWriter::write(int64_t bytes) {
     fs::remove(path, ignored);
     throw;
   }
+  {
+    // Back to the buffer that is already large, so that the other never holds more than arrives during a
+    // write.
+    const std::lock_guard lock(mutex_);
+    writing_.assign(bytes_).swap(bytes_);
+  }
   const std::string name =
       part_name(std::exchange(plan_.first_number, plan_.first_number + plan_.number_step));
   if (!group_.is_root()) return;

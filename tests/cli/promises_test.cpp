@@ -8,11 +8,6 @@
 namespace oncoscale::test {
 namespace {
 
-Launch with_fault(int ranks, const char* event, int number, const std::string& action,
-                  const Words& more = {}) {
-  return {ranks, Words{fmt::format("FAULT={} {} {}", event, number, action)} + more};
-}
-
 class Promises : public Command {
  protected:
   fs::path make_slide(const std::string& name, Size size = {600, 500}) {
@@ -27,15 +22,6 @@ class Promises : public Command {
   auto clean(const Words& options = {}) {
     EXPECT_THAT(run(detect("clean", options)), Ends(0, ""));
     return results("clean");
-  }
-
-  /// By name, "STATE: ERROR".
-  std::map<std::string, std::string> states() {
-    std::map<std::string, std::string> all;
-    const io::Json json = record("out");
-    for (const io::Json& input : json["inputs"])
-      all[input["name"]] = input.value("state", "") + ": " + input.value("error", "");
-    return all;
   }
 
  private:

@@ -1,12 +1,9 @@
 #include "tests/support/command.hpp"
 
-#include <fcntl.h>
 #include <hdf5.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "io/file.hpp"
+#include "tests/support/process.hpp"
 
 namespace oncoscale::test {
 
@@ -23,23 +20,11 @@ Finished Command::run(const Words& arguments, const Launch& launch) const {
   Words words{"timeout", "--kill-after=5", "180"};
   if (launch.ranks > 0) words = words + Words{ONCOSCALE_MPIEXEC, "-n", std::to_string(launch.ranks)};
   words = words + Words{"env", "--chdir", at(".")} + launch.environment;
-  if (!launch.environment.empty()) words.emplace_back("LD_PRELOAD=" ONCOSCALE_FAULTS);
-  words = words + Words{ONCOSCALE_PROGRAM} + arguments;
-  std::vector<char*> argv(words.size() + 1);
-  std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
-
+  if (!launch.environment.empty() && launch.environment[0].starts_with("FAULT"))
+    words.emplace_back("LD_PRELOAD=" ONCOSCALE_FAULTS);
   const fs::path log = put(".log", "");
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(), O_WRONLY | O_APPEND, 0);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  int status = 0;
-  if (error != 0 || waitpid(child, &status, 0) != child) fail("cannot run {}", argv[0]);
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), contents(log)};
+  const int code = Process(words + Words{ONCOSCALE_PROGRAM} + arguments, log).wait();
+  return {code, contents(log)};
 }
 
 io::Json Command::record(const fs::path& output) const {
@@ -77,13 +62,25 @@ Hdf5Dataset::Hdf5Dataset(const fs::path& file, const char* name) {
   for (const hid_t id : {space, dataset, opened}) H5Idec_ref(id);
 }
 
-double hdf5_attribute(const fs::path& file, const char* name) {
+double hdf5_attribute(const fs::path& file, const char* name, const char* owner) {
   const hid_t opened = H5Fopen(file.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT);
-  const hid_t attribute = H5Aopen(opened, name, H5P_DEFAULT);
+  const hid_t attribute = H5Aopen_by_name(opened, owner, name, H5P_DEFAULT, H5P_DEFAULT);
   double value = 0;
   EXPECT_GE(H5Aread(attribute, H5T_NATIVE_DOUBLE, &value), 0) << name;
   for (const hid_t id : {attribute, opened}) H5Idec_ref(id);
   return value;
+}
+
+Launch with_fault(int ranks, const char* event, int number, const std::string& action, const Words& more) {
+  return {ranks, Words{fmt::format("FAULT={} {} {}", event, number, action)} + more};
+}
+
+std::map<std::string, std::string> Command::states(const fs::path& output) const {
+  std::map<std::string, std::string> all;
+  const io::Json json = record(output);
+  for (const io::Json& input : json["inputs"])
+    all[input["name"]] = input.value("state", "") + ": " + input.value("error", "");
+  return all;
 }
 
 }  // namespace oncoscale::test

@@ -18,6 +18,9 @@ struct Launch {
   Words environment;  ///< NAME=VALUE; tests/support/faults.cpp lists the faults
 };
 
+Launch with_fault(int ranks, const char* event, int number, const std::string& action,
+                  const Words& more = {});
+
 struct Finished {
   int code = 0;  ///< 128 and the number for a signal
   std::string output;
@@ -37,6 +40,8 @@ class Command : public InFolder {
   [[nodiscard]] io::Json record(const fs::path& output) const;
   /// The hash of each result: every file but run.json and report.html, which hold timings.
   [[nodiscard]] std::map<std::string, std::uint64_t> results(const fs::path& output) const;
+  /// By name, "STATE: ERROR".
+  [[nodiscard]] std::map<std::string, std::string> states(const fs::path& output = "out") const;
   /// The tiles that all ranks computed in the last run.
   [[nodiscard]] int64_t tiles_computed(const fs::path& output) const;
 };
@@ -49,6 +54,6 @@ struct Hdf5Dataset {
   std::vector<int64_t> dims;
   std::vector<double> values;
 };
-double hdf5_attribute(const fs::path& file, const char* name);
+double hdf5_attribute(const fs::path& file, const char* name, const char* owner = "/");
 
 }  // namespace oncoscale::test

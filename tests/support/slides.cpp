@@ -18,6 +18,7 @@ io::Image tissue_image(Size size, std::uint64_t seed) {
 
 fs::path save_tiled(const fs::path& path, io::Image image, io::TiffLayout layout) {
   fs::create_directories(path.parent_path());
+  fs::remove(path);
   layout.size = image.size;
   io::write_tiff(path, layout, [&](int downsample, const Rect& rect, const io::ImageView& out) {
     const io::Resampler resampler(image.size, downsample, downsample, rect);

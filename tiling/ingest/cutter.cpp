@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "io/jpeg.hpp"
 #include "io/store/codec.hpp"
 
 namespace oncoscale::tiling {
@@ -16,9 +17,15 @@ Cutter::Cutter(Ingest& job, const io::StoreLayout& layout, io::PartWriter& write
       same_grid_(shares_grid(slide.info(), record.scale, layout)) {}
 
 // Both fast paths leave a tile that fails to the general one, which says what is lost.
-std::optional<Bytes> Cutter::copy(const io::TileEntry& entry) const try {
-  return record_->copied ? slide_.copy_jpeg(static_cast<int>(record_->scale.level), entry.column, entry.row)
-                         : std::nullopt;
+std::optional<Bytes> Cutter::from_jpeg(const io::TileEntry& entry) const try {
+  if (!same_grid_ || layout_.codec != io::Codec::jpeg) return std::nullopt;
+  std::optional<Bytes> file =
+      slide_.copy_jpeg(static_cast<int>(record_->scale.level), entry.column, entry.row);
+  if (!file || record_->copied) return file;
+  const Rect rect = layout_.rect(entry.column, entry.row);
+  return intersect(rect, whole(record_->scale.size)) == rect
+             ? io::recode_jpeg(*file, job_.ingest.quality.value())
+             : std::nullopt;
 } catch (const Error&) {
   return std::nullopt;
 }
@@ -43,7 +50,7 @@ void Cutter::cut(TilePlan::Tile tile) const {
   entry.x = std::llround(static_cast<double>(rect.x) * record_->scale.downsample_x);
   entry.y = std::llround(static_cast<double>(rect.y) * record_->scale.downsample_y);
 
-  std::optional<Bytes> bytes = copy(entry);
+  std::optional<Bytes> bytes = from_jpeg(entry);
   if (!bytes || entry.label == io::kNormal) {
     thread_local io::Image image;
     const io::ImageView pixels = image.reshape(rect.size());

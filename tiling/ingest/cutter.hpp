@@ -17,7 +17,8 @@ class Cutter {
  private:
   /// Fills all of `pixels`, with white past the slide's edge, and returns what could not be read.
   [[nodiscard]] std::vector<io::Damage> read(const io::TileEntry& entry, const io::ImageView& pixels) const;
-  [[nodiscard]] std::optional<Bytes> copy(const io::TileEntry& entry) const;
+  /// The stored tile, if it can be made from one JPEG tile of the slide without going through RGB.
+  [[nodiscard]] std::optional<Bytes> from_jpeg(const io::TileEntry& entry) const;
 
   Ingest& job_;
   const io::StoreLayout& layout_;

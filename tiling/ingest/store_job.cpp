@@ -181,6 +181,7 @@ void StoreJob::conclude() {
         job_.record(i, {State::failed, version->damage()[0].cause});
     }
     const SlideState state = job_.state_of(i);
+    state.remove_temporaries();
     if (job_.is_pictured(i) && has_results(job_.outcomes[i].state)) {
       io::make_folders(state.folder());
       state.store_pictures(draw_stored_slide(catalogue_, *catalogue_.current(job_.inputs[i].name)));
