@@ -2,7 +2,7 @@
 
   baseline_detect.py SLIDE OUT.csv [--processes N]
 
-Runs models/nuclei-compact.onnx densely over the tissue of a 0.5 or 0.25 mpp slide. This is the
+Runs models/nuclei.onnx densely over the tissue of a 0.5 or 0.25 mpp slide. This is the
 speed baseline for detection.
 """
 
@@ -17,8 +17,9 @@ import onnx
 import onnxruntime
 import openslide
 
-MODEL = Path(__file__).resolve().parent.parent / "models/nuclei-compact.onnx"
-BLOCK, HALO, THRESHOLD = 512, 21, 0.25  # halo: 15 px for the network, 6 for smoothing and peaks
+MODEL = Path(__file__).resolve().parent.parent / "models/nuclei.onnx"
+BLOCK, HALO = 512, 23  # halo: 17 px for the network, 6 for smoothing and peaks
+THRESHOLD = next(float(entry.value) for entry in onnx.load(MODEL).metadata_props if entry.key == "threshold")
 
 # Of each worker process
 slide: openslide.OpenSlide
@@ -50,7 +51,7 @@ def detect(corner: np.ndarray) -> np.ndarray:
     side = BLOCK + 2 * HALO
     region = slide.read_region([int(v) for v in (corner - HALO) * scale], 0, (side * scale,) * 2)
     pixels = np.asarray(region.reduce(scale))[..., :3].transpose(2, 0, 1)[None]
-    heat = session.run(None, {"patch": pixels * np.float32(1 / 255)})[0][0, 0]
+    heat = session.run(None, {session.get_inputs()[0].name: pixels * np.float32(1 / 255)})[0][0, 0]
     heat = cv2.GaussianBlur(heat, (3, 3), 0)
     peaks = (heat == cv2.dilate(heat, np.ones((5, 5), np.uint8))) & (heat > THRESHOLD)
     return (np.argwhere(peaks[3:-3, 3:-3])[:, ::-1] * 2 + 1 + corner) * scale - 0.5

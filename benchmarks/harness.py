@@ -13,7 +13,7 @@ from typing import Any
 
 HERE = Path(__file__).resolve().parent
 PROGRAMS = HERE.parent / "build/bin"
-MPIRUN = ("mpirun", "--allow-run-as-root", "--bind-to", "none")
+MPIRUN = ("mpirun", "--allow-run-as-root", "--bind-to", "none", "--oversubscribe")
 
 
 @dataclass
@@ -40,11 +40,11 @@ def timed(*command: object) -> float:
     return time.perf_counter() - began
 
 
-def oncoscale(out: Path, ranks: int, *arguments: object, isa: str = "ALL") -> Run:
-    """A job from nothing, with one computing thread a rank."""
+def oncoscale(out: Path, ranks: int, *arguments: object, isa: str = "ALL", threads: int = 1) -> Run:
+    """A job from nothing, with that many computing threads a rank."""
     shutil.rmtree(out, ignore_errors=True)
     launch = (*MPIRUN, "-x", f"ONEDNN_MAX_CPU_ISA={isa}", "-n", ranks, PROGRAMS / "oncoscale")
-    seconds = timed(*launch, *arguments, "-o", out, "--quiet", "--threads", 1)
+    seconds = timed(*launch, *arguments, "-o", out, "--quiet", "--threads", threads)
     return Run(seconds, json.loads((out / "run.json").read_text()))
 
 

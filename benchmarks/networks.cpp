@@ -47,7 +47,7 @@ void lenet_patch_by_patch(benchmark::State& state) {
     return made;
   };
 
-  const nn::Model model = detection::open_model({"lenet"});
+  const nn::Model model = models::open_model({"lenet"});
   const std::vector<nn::Shape> shapes = nn::tensor_shapes(model.network, model.patch);
   const auto dims = [&](std::size_t tensor) {
     return memory::dims{kBatch, shapes[tensor].channels, shapes[tensor].height, shapes[tensor].width};

@@ -101,7 +101,9 @@ def one_round(server: Server, urls: Path, out: Path, picture: Path) -> dict[str,
     for link, share in LINKS.items():
         server.rate = total / (share * tiling)
         bound = max(tiling, total / server.rate)
-        runs = {name: oncoscale(out, RANKS, "tile", urls, *OPTIONS, "--scheduler", name) for name in SCHEDULERS}
+        runs = {
+            name: oncoscale(out, RANKS, "tile", urls, *OPTIONS, "--scheduler", name) for name in SCHEDULERS
+        }
         figures |= {f"{link}, MB/s": server.rate / 1e6, f"{link}, lower bound, s": bound}
         figures |= {f"{link}, {name}, s": run.seconds for name, run in runs.items()}
         figures |= {f"{link}, {name}, % over": 100 * (run.seconds / bound - 1) for name, run in runs.items()}
@@ -121,7 +123,9 @@ def main() -> None:
         for i, blocks in enumerate(sizes):
             (server.folder / f"{i:02}.svs").hardlink_to(args.folder / f"b{blocks}.svs")
         urls = scratch / "urls.txt"
-        urls.write_text("".join(f"http://127.0.0.1:{server.server_port}/{i:02}.svs\n" for i in range(len(sizes))))
+        urls.write_text(
+            "".join(f"http://127.0.0.1:{server.server_port}/{i:02}.svs\n" for i in range(len(sizes)))
+        )
         threading.Thread(target=server.serve_forever, daemon=True).start()
         picture = args.folder / "schedulers.svg"
         print_medians([one_round(server, urls, scratch / "out", picture) for _ in range(args.rounds)])

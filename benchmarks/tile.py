@@ -1,4 +1,4 @@
-"""Times whole `oncoscale tile` commands beside the baseline, and reading a store beside OpenSlide, on two cores.
+"""Times `oncoscale tile` beside the baseline, and reading a store beside OpenSlide, on two cores.
 
   tile.py FOLDER [--rounds 5]
 

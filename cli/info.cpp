@@ -6,11 +6,12 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
-#include "detection/detector.hpp"
 #include "io/remote/url.hpp"
 #include "io/scale.hpp"
 #include "io/store/tile_store.hpp"
+#include "models/built_in.hpp"
 #include "nn/backend.hpp"
+#include "nn/dense.hpp"
 
 namespace oncoscale::cli {
 namespace {
@@ -43,8 +44,8 @@ void describe_slide(const std::string& path) try {
   fail("{}: {}", path, error.what());
 }
 
-void describe_model(const detection::ModelChoice& choice) {
-  const nn::Model model = detection::open_model(choice);
+void describe_model(const models::ModelChoice& choice) {
+  const nn::Model model = models::open_model(choice);
   const std::vector<nn::Shape> shapes = nn::tensor_shapes(model.network, model.patch);
   fmt::print("{}\n", printable(choice.model));
   print_field("patch",
@@ -107,15 +108,15 @@ void describe_program() {
   fmt::print("oncoscale {}\n", version());
   print_field("processor", nn::cpu_has_bf16() ? "fp32 and bf16" : "fp32");
   print_field("GPUs", gpus.count > 0 ? std::to_string(gpus.count) : "none: " + gpus.why_none);
-  print_field("models", "nuclei (the default), lenet");
+  print_field("models", models::built_in_names());
 }
 
 }  // namespace
 
 ExitCode info(const Arguments& arguments) {
-  Options options("info", "[SLIDE | STORE | MODEL]...",
-                  "Describes slides, tile stores, ONNX files and the built-in models nuclei and lenet; with "
-                  "none, this program.");
+  Options options(
+      "info", "[SLIDE | STORE | MODEL]...",
+      "Describes slides, tile stores, ONNX files and the built-in models; with none, this program.");
   options.add("patch", "N", "the side of a patch, if a model's input has no fixed size");
   options.add_flag("verify", "read all of a store, to find parts that are missing or damaged");
   if (options.show_help(arguments)) return kDone;
@@ -127,7 +128,7 @@ ExitCode info(const Arguments& arguments) {
   std::size_t failed = 0;
   for (const std::string& operand : operands) {
     try {
-      if (detection::is_built_in(operand) || to_lower(operand).ends_with(".onnx")) {
+      if (models::is_built_in(operand) || to_lower(operand).ends_with(".onnx")) {
         describe_model({operand, patch});
       } else if (io::is_url(operand)) {
         fail("{}: info reads files; fetch it with oncoscale tile --transfer-only", io::shown(operand));

@@ -13,6 +13,7 @@ namespace {
 constexpr int kMaxThreads = 1024;
 
 io::RemoteOptions read_remote_options(const Options& options) {
+  if (!options.has("retries")) return {};
   io::RemoteOptions remote{options.integer("retries", 0, 100).value(), options.duration("timeout").value(),
                            options.text("s3-endpoint").value_or(""), options.text("gdc-endpoint").value()};
   if (remote.timeout_s <= 0) options.refuse("timeout", "more than nothing");
@@ -34,7 +35,7 @@ void read_job_options(const Options& options, Job& job) {
                  .overwrite = options.flag("overwrite"),
                  .threads = options.integer("threads", 1, kMaxThreads),
                  .readers = options.integer("readers", 0, kMaxThreads),
-                 .pictured_slides = options.integer("report-slides", 0, 1000).value(),
+                 .pictured_slides = options.integer("report-slides", 0, 1000).value_or(0),
                  .scratch = options.text("scratch"),
                  .scratch_bytes = options.bytes("scratch-size", 1)};
   job.remote = std::make_unique<io::Remote>(read_remote_options(options));
@@ -44,7 +45,8 @@ void read_job_options(const Options& options, Job& job) {
                                                              tiling::Device::cuda};
   const std::array<std::optional<nn::Precision>, 3> precisions{std::nullopt, nn::Precision::fp32,
                                                                nn::Precision::bf16};
-  const std::size_t precision = options.choice("precision", {"auto", "fp32", "bf16", "int8"});
+  const std::size_t precision =
+      options.has("precision") ? options.choice("precision", {"auto", "fp32", "bf16", "int8"}) : 1;
   if (precision >= precisions.size())
     fail<UsageError>("--precision int8 is not available yet; use auto, fp32 or bf16");
   job.compute = {devices.at(options.choice("device", {"auto", "cpu", "cuda"})), precisions.at(precision)};
@@ -68,24 +70,30 @@ std::vector<io::Input> Job::find_inputs(const std::vector<std::string>& argument
   }));
 }
 
-void add_job_options(Options& options, bool network) {
+void add_job_options(Options& options, int kind) {
+  const bool slides = (kind & kSlides) != 0;
+  const bool network = (kind & kNetwork) != 0;
   options.add("output,o", "DIR", "where the results go; the same command resumes there");
   options.add("mpp", "X", "microns per pixel of inputs that state none, or an implausible one");
-  options.add_flag("no-mask", "take glass and ink too");
+  if (slides) options.add_flag("no-mask", "take glass and ink too");
   options.section("Running");
   options.add("device", "D",
               network ? "auto, cpu or cuda" : "this command uses the processor, whatever is given", "auto");
-  if (network) options.add("precision", "P", "fp32, bf16, or auto for bf16 where every rank has it", "auto");
+  if ((kind & kPrecision) != 0)
+    options.add("precision", "P", "fp32, bf16, or auto for bf16 where every rank has it", "auto");
   options.add("threads", "N", "computing threads a rank (default: its share of its cores)");
   if (network)
-    options.add("readers", "N", "threads a rank that read ahead; 0 turns prefetching off (default: as many)");
+    options.add("readers", "N",
+                "threads a rank that read ahead; 0 turns prefetching off (default: by its threads)");
   options.add("max-time", "T", "stop, resumably, after this long: 90s, 30m, 2h or 01:30:00");
-  options.add_flag("retry-failed", "retry inputs that crashed a run or had damaged tiles");
-  options.add_flag("overwrite", network ? "redo results in DIR that are of other settings or another slide"
+  if (slides) options.add_flag("retry-failed", "retry inputs that crashed a run or had damaged tiles");
+  options.add_flag("overwrite", network ? "redo results in DIR that are of other settings or other inputs"
                                         : "replace slides in DIR that have changed");
-  options.add("report-slides", "N", "how many slides get pictures in the report, at most 1000", "100");
+  if (slides)
+    options.add("report-slides", "N", "how many slides get pictures in the report, at most 1000", "100");
   options.add("config", "FILE", "more options, as lines of name = value; the command line wins");
   options.add_flag("quiet,q", "log only warnings and errors");
+  if (!slides) return;
 
   const io::RemoteOptions usual;
   options.section("Inputs on servers");

@@ -20,10 +20,20 @@ struct Job {
       const std::vector<std::string>& arguments,
       const std::function<void(std::vector<io::Input>&)>& amend = {},
       std::optional<io::InputSearch> search = {}) const;
+  /// Collective.
+  [[nodiscard]] tiling::Compute choose_compute() const {
+    return tiling::choose_compute(comm, placement, compute, options.output);
+  }
 };
 
-/// With `network`, those of a job that runs one too.
-void add_job_options(Options& options, bool network);
+/// What a job does, which decides its options.
+enum JobKind {
+  kSlides = 1,  ///< takes each slide once, wherever it is
+  kNetwork = 2,
+  kPrecision = 4  ///< can run its network in less than fp32
+};
+
+void add_job_options(Options& options, int kind);
 
 /// Starts MPI, parses the arguments and runs `body` on every rank. An error is printed once, and every rank
 /// returns the same code.

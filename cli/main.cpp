@@ -15,6 +15,8 @@ struct Command {
 
 constexpr std::array kCommands{
     Command{"detect", "find every nucleus in slides", detect},
+    Command{"classify", "map tumour, or another class of tissue, on slides", classify},
+    Command{"train", "train a model for detect or classify", train},
     Command{"evaluate", "score a model against annotated images", evaluate},
     Command{"tile", "fetch slides and cut them into a store of equal tiles", tile},
     Command{"export", "write a store as PNG files, or its coordinates for CLAM or TRIDENT", export_tiles},

@@ -122,12 +122,16 @@ std::vector<std::string> Options::operands(std::size_t least, std::size_t most) 
   return words;
 }
 
+bool Options::has(const std::string& name) const {
+  return state_->values.count(name) > 0;
+}
+
 bool Options::flag(const std::string& name) const {
-  return state_->values[name].as<bool>();
+  return has(name) && state_->values[name].as<bool>();
 }
 
 std::optional<std::string> Options::text(const std::string& name) const {
-  if (state_->values.count(name) == 0) return std::nullopt;
+  if (!has(name)) return std::nullopt;
   return state_->values[name].as<std::string>();
 }
 

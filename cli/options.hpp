@@ -30,6 +30,8 @@ class Options {
   /// The arguments that are not options; there must be from `least` to `most`.
   [[nodiscard]] std::vector<std::string> operands(
       std::size_t least, std::size_t most = std::numeric_limits<std::size_t>::max()) const;
+  /// Whether it was given or has a default.
+  [[nodiscard]] bool has(const std::string& name) const;
   [[nodiscard]] bool flag(const std::string& name) const;
   [[nodiscard]] std::optional<std::string> text(const std::string& name) const;
   [[nodiscard]] std::optional<double> number(const std::string& name, double least, double greatest) const;

@@ -13,6 +13,9 @@ if(ONCOSCALE_WERROR)
 endif()
 target_compile_options(oncoscale_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${oncoscale_flags}>")
 
+# For files of plain loops that a team of threads shares and the compiler vectorises. Neither changes a result.
+set(oncoscale_loop_flags -fopenmp -fno-trapping-math -fno-math-errno)
+
 if(ONCOSCALE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)

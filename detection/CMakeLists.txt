@@ -1,7 +1,5 @@
 oncoscale_library(detection
-  centroids.cpp detection.cpp detector.cpp evaluation.cpp matching.cpp outputs.cpp peaks.cpp pictures.cpp
-  synthetic.cpp
-  PUBLIC oncoscale::tiling
+  annotations.cpp centroids.cpp detection.cpp detector.cpp evaluation.cpp instance_mask.cpp matching.cpp outputs.cpp
+  peaks.cpp pictures.cpp synthetic.cpp
+  PUBLIC oncoscale::models oncoscale::tiling
   PRIVATE OpenCV)
-oncoscale_embed(oncoscale_detection nuclei_model ../models/nuclei-compact.onnx)
-oncoscale_embed(oncoscale_detection lenet_model ../models/lenet-20.onnx)

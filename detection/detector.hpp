@@ -1,17 +1,11 @@
 #pragma once
 
+#include "models/built_in.hpp"
 #include "nn/dense.hpp"
 
 namespace oncoscale::detection {
 
 enum class Locate { centroids, peaks };
-
-/// Which model, and any settings that replace those in its metadata.
-struct ModelChoice {
-  std::string model = "nuclei";  ///< a built-in name or an ONNX file
-  std::optional<int64_t> patch;
-  std::map<std::string, std::string> metadata;
-};
 
 /// A model, and all that is needed to find nuclei with it.
 struct Detector {
@@ -30,10 +24,8 @@ struct Detector {
   }
 };
 
-bool is_built_in(std::string_view model);
-/// With the choice's metadata laid over its own.
-nn::Model open_model(const ModelChoice& choice);
+Detector make_detector(const nn::Model& model);
 /// Errors name the model.
-Detector load_detector(const ModelChoice& choice);
+Detector load_detector(const models::ModelChoice& choice);
 
 }  // namespace oncoscale::detection

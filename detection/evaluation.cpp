@@ -4,6 +4,7 @@
 
 #include "core/log.hpp"
 #include "core/text.hpp"
+#include "detection/annotations.hpp"
 
 namespace oncoscale::detection {
 namespace {
@@ -13,7 +14,7 @@ constexpr const char* kMetricsFile = "metrics.json";
 
 struct ImageScore {
   std::size_t input = 0;
-  io::Mpp mpp;
+  AnnotatedImage image;
   Score score;
 };
 
@@ -45,7 +46,7 @@ void Evaluation::conclude(const mpi::Comm& comm, const std::vector<io::Input>& i
   std::vector<ImageScore> images;
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     if (tiling::has_results(outcomes[i].state)) {
-      images.push_back({i, outcomes[i].figures.mpp});
+      images.push_back({i, {outcomes[i].figures.size, outcomes[i].figures.bounds, outcomes[i].figures.mpp}});
     } else {
       unscored_.push_back(inputs[i].name);
     }
@@ -57,8 +58,13 @@ void Evaluation::conclude(const mpi::Comm& comm, const std::vector<io::Input>& i
     for (std::size_t i = comm.rank(); i < images.size(); i += comm.size()) {
       ImageScore& image = mine.emplace_back(images[i]);
       const io::Input& input = inputs[image.input];
-      image.score =
-          match_points(read_points(output_ / (input.name + ".csv")), read_points(input.points), image.mpp);
+      const Annotations annotations = read_annotations(input, image.image);
+      std::vector<Level0Point> found = read_points(output_ / (input.name + ".csv"));
+      std::erase_if(found, [&](Level0Point at) { return !annotations.counts(at); });
+      if (!annotations.outside.empty())
+        log_warning("{}: leaving out {} outside the image", input.points,
+                    counted(std::ssize(annotations.outside), "point"));
+      image.score = match_points(found, annotations.nuclei, image.image.mpp);
     }
   });
 
@@ -108,33 +114,6 @@ void Evaluation::summarise(io::OutputSet& outputs, io::Report& report) const {
                 {.text = three_places(score.f1()), .bar = score.f1()}});
   }
   report.end_table();
-}
-
-void attach_annotations(std::vector<io::Input>& inputs) try {
-  for (io::Input& input : inputs) {
-    for (const char* extension : {".truth.csv", ".csv", ".CSV", ".tsv"}) {
-      const io::fs::path beside = io::fs::path(input.path).replace_extension(extension);
-      if (std::error_code ignored; input.points.empty() && io::fs::exists(beside, ignored))
-        input.points = beside;
-    }
-    if (input.points.empty()) {
-      fail(
-          "{}: no annotations; put a table of x,y centres beside it as {}.csv, or name one in a manifest's "
-          "points column",
-          input.path, io::fs::path(input.path).stem().string());
-    }
-    const io::fs::path points(input.points);
-    if (tiling::SlideState(tiling::JobState(points.parent_path()), points.stem())
-            .outputs()
-            .has(points.filename()))
-      fail(
-          "{} was written by oncoscale, so it is not an annotation; name the right table in a manifest's "
-          "points column",
-          input.points);
-    read_points(points);
-  }
-} catch (const Error& error) {
-  throw UsageError(error.what());
 }
 
 }  // namespace oncoscale::detection

@@ -21,8 +21,4 @@ class Evaluation : public Detection {
   std::vector<std::string> unscored_;
 };
 
-/// Gives each input the table beside it (NAME.truth.csv or NAME.csv), unless a manifest named one, and reads
-/// them all, so that a missing or bad one is a UsageError before any work.
-void attach_annotations(std::vector<io::Input>& inputs);
-
 }  // namespace oncoscale::detection

@@ -1,8 +1,8 @@
 oncoscale_library(io
   destination.cpp file.cpp file_kinds.cpp gzip.cpp hdf5.cpp hdf5_reader.cpp image.cpp inputs.cpp jpeg.cpp
-  jpeg_splice.cpp json.cpp names.cpp openslide_slide.cpp output_set.cpp raster_slide.cpp region.cpp remote_inputs.cpp
-  report.cpp resample.cpp scale.cpp sealed.cpp slide.cpp sources.cpp table.cpp tiff_handle.cpp tiff_metadata.cpp
-  tiff_slide.cpp tiff_writer.cpp tile_cache.cpp
+  jpeg_splice.cpp json.cpp names.cpp openslide_slide.cpp output_set.cpp plot.cpp raster_slide.cpp region.cpp
+  remote_inputs.cpp report.cpp resample.cpp scale.cpp sealed.cpp slide.cpp sources.cpp table.cpp tiff_handle.cpp
+  tiff_metadata.cpp tiff_slide.cpp tiff_writer.cpp tile_cache.cpp
   remote/aws_profile.cpp remote/digest.cpp remote/http.cpp remote/remote.cpp remote/s3.cpp remote/url.cpp
   remote/web.cpp remote/webhdfs.cpp
   store/catalogue.cpp store/codec.cpp store/columns.cpp store/index.cpp store/layout.cpp store/part.cpp

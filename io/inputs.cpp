@@ -122,7 +122,8 @@ class Finder {
                  .mpp = settings.mpp,
                  .patient = slide.patient,
                  .label = slide.label,
-                 .store = settings.path});
+                 .store = settings.path,
+                 .weight = settings.weight});
     }
   }
 
@@ -149,6 +150,7 @@ class Finder {
     merge(kept.annotations, input.annotations);
     merge(kept.patient, input.patient);
     merge(kept.label, input.label);
+    merge(kept.weight, input.weight);
   }
 
   /// `settings` are those of the manifest row that names the folder.
@@ -171,7 +173,8 @@ class Finder {
       series.path = folder;
       add_slide(std::move(series));
     }
-    const Input inherited{.mpp = settings.mpp, .patient = settings.patient, .label = settings.label};
+    const Input inherited{
+        .mpp = settings.mpp, .patient = settings.patient, .label = settings.label, .weight = settings.weight};
     const bool jpegs_are_parts = has(".vms") || has(".vmu");  // of a Hamamatsu slide
     for (const fs::path& entry : entries) {
       if (fs::is_directory(entry, error)) {
@@ -218,6 +221,7 @@ class Finder {
         search_.annotations ? table.column({"annotations", "annotation", "labels"}) : std::nullopt;
     const auto patient = table.column({"patient", "patient_id", "case_id", "case"});
     const auto label = table.column({"label"});
+    const auto weight = table.column({"sample_weight"});
     const auto md5 = table.column({"md5", "md5sum"});
     const auto size = table.column({"size", "file_size", "bytes"});
     const auto gdc_id = md5 && path == table.column({"filename", "file_name"})
@@ -237,6 +241,9 @@ class Finder {
         table.fail_here(fmt::format("an mpp of {} is outside {} to {} microns per pixel", *input.mpp,
                                     kLeastMpp, kGreatestMpp));
       }
+      input.weight = table.number(weight);
+      if (input.weight && (*input.weight < 1e-3 || *input.weight > 1e3))
+        table.fail_here("a sample_weight must be from 0.001 to 1000");
       if (gdc_id && is_uuid(table.text(gdc_id))) {
         const std::string_view file = table.text(path);
         input.path = fmt::format("gdc://{}/{}", to_lower(table.text(gdc_id)), file);
@@ -289,7 +296,8 @@ Bytes pack_inputs(const std::vector<Input>& inputs) {
   Packer packer;
   for (const Input& input : inputs) {
     packer.put(input.path, input.name, input.mpp.value_or(0), input.mask, input.points, input.annotations,
-               input.patient, input.label, input.store, input.error, input.downloads.size());
+               input.patient, input.label, input.store, input.error, input.weight.value_or(0),
+               input.downloads.size());
     for (const auto& [role, name, file] : input.downloads)
       packer.put(role, name, file.url, file.size, file.md5, file.version);
   }
@@ -301,7 +309,8 @@ std::vector<Input> unpack_inputs(std::string_view bytes) {
   for (Unpacker fields(bytes); !fields.done();) {
     const auto text = [&] { return fields.get<std::string>(); };
     Input input{text(), text(), fields.get<double>(), text(), text(), text(), text(), text(), text(),
-                {},     text()};
+                {},     text(), fields.get<double>()};
+    if (input.weight == 0) input.weight.reset();
     if (input.mpp == 0) input.mpp.reset();
     input.downloads.resize(fields.get<std::size_t>());
     for (Download& download : input.downloads)

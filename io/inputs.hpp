@@ -29,7 +29,8 @@ struct Input {
   std::string patient, label;
   std::string store;  ///< the folder that holds it, in which case `path` is STORE/SLIDE
   std::vector<Download> downloads;
-  std::string error;  ///< why it cannot be fetched
+  std::string error;             ///< why it cannot be fetched
+  std::optional<double> weight;  ///< how often training draws on it, against 1 for others
 
   [[nodiscard]] std::int64_t download_bytes() const;
 };

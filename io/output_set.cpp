@@ -32,6 +32,14 @@ bool OutputSet::is_ours(const std::string& name) const {
   return has(name) && !fs::is_symlink(folder_ / name) && hash_file(folder_ / name) == entries_.at(name).hash;
 }
 
+std::vector<std::string> OutputSet::names() const {
+  std::vector<std::string> present;
+  for (const auto& [name, entry] : entries_) {
+    if (has(name)) present.push_back(name);
+  }
+  return present;
+}
+
 void OutputSet::require_free(const std::string& name) const {
   std::error_code ignored;
   if (!fs::exists(fs::symlink_status(folder_ / name, ignored)) || is_ours(name)) return;

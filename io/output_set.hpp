@@ -22,6 +22,8 @@ class OutputSet {
   [[nodiscard]] const std::optional<Bytes>& note() const { return note_; }
   /// Whether the last commit had this file, and it is there with the size that it had.
   [[nodiscard]] bool has(const std::string& name) const;
+  /// Those for which has() is true.
+  [[nodiscard]] std::vector<std::string> names() const;
   /// Throws if something that is not ours is in the way of this name.
   void require_free(const std::string& name) const;
 

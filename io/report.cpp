@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/text.hpp"
+#include "io/html.hpp"
 
 namespace oncoscale::embedded {
 std::string_view report_css();
@@ -13,18 +14,6 @@ std::string_view report_css();
 
 namespace oncoscale::io {
 namespace {
-
-std::string escaped(std::string_view text) {
-  std::string html;
-  for (const char c : text) {
-    if (std::string_view("&<>\"'").find(c) != std::string_view::npos) {
-      html += fmt::format("&#{};", static_cast<int>(c));
-    } else {
-      html += c;
-    }
-  }
-  return html;
-}
 
 std::string data_url(std::string_view image) {
   namespace base64 = boost::beast::detail::base64;
@@ -83,8 +72,16 @@ void Report::pictures(const std::vector<Picture>& pictures) {
   add("</div>");
 }
 
+void Report::plots(const std::vector<Plot>& plots) {
+  add(R"(<div class="pictures">)");
+  for (const Plot& plot : plots)
+    add(fmt::format("<figure>{}<figcaption>{}</figcaption></figure>", plot.svg(), escaped(plot.caption)));
+  add("</div>");
+}
+
 void Report::timeline(const std::vector<Track>& tracks) {
-  constexpr double kLeft = 190, kWidth = 930;
+  constexpr double kLeft = 190;
+  constexpr double kWidth = 930;
   constexpr std::size_t kRow = 20;
   double span = 1e-3;
   for (const Track& track : tracks) span = std::max(span, track.bars.empty() ? 0 : track.bars.back().end_s);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "io/file.hpp"
+#include "io/plot.hpp"
 
 namespace oncoscale::io {
 
@@ -50,6 +51,7 @@ class Report {
   void figures(const std::vector<Figure>& figures);
   /// Side by side.
   void pictures(const std::vector<Picture>& pictures);
+  void plots(const std::vector<Plot>& plots);
 
   void timeline(const std::vector<Track>& tracks);
 

@@ -51,7 +51,7 @@ Sources::Fingerprints Sources::fingerprints(const Input& input) const {
   if (const Download* download = download_of(input, Role::slide)) {
     slide = {content_of(download->file)};
   } else if (!input.store.empty()) {
-    slide = {hash_bytes(pack(stored(input).key, stores_.at(input.store).layout().settings)),
+    slide = {hash_bytes(pack(stored(input).key, store_of(input).layout().settings)),
              stored(input).end - stored(input).begin};
   } else {
     slide = fingerprint_file(main_file(input.path));
@@ -61,15 +61,15 @@ Sources::Fingerprints Sources::fingerprints(const Input& input) const {
 }
 
 const Index::Slide& Sources::stored(const Input& input) const {
-  const TileStore& store = stores_.at(input.store);
+  const TileStore& store = store_of(input);
   return store.index().slides()[store.slide_named(fs::path(input.path).filename())];
 }
 
 int64_t Sources::size(const Input& input) const {
   if (!input.error.empty() || is_url(input.path)) return input.download_bytes();
   if (!input.store.empty())
-    return (stored(input).end - stored(input).begin) * stores_.at(input.store).layout().size *
-           stores_.at(input.store).layout().size / 4;
+    return (stored(input).end - stored(input).begin) * store_of(input).layout().size *
+           store_of(input).layout().size / 4;
   int64_t bytes = input.download_bytes();
   for (const fs::path& file : files_of_slide(main_file(input.path))) bytes += InputFile(file).size();
   return bytes;
@@ -122,7 +122,7 @@ std::string Sources::local_path(const Input& input, Role role) const {
 
 std::unique_ptr<Slide> Sources::open(const Input& input) const {
   if (input.store.empty()) return open_slide(local_path(input, Role::slide));
-  const TileStore& store = stores_.at(input.store);
+  const TileStore& store = store_of(input);
   return store.open_slide(store.slide_named(fs::path(input.path).filename()));
 }
 

@@ -37,6 +37,7 @@ class Sources {
   [[nodiscard]] std::string local_path(const Input& input, Download::Role role) const;
   [[nodiscard]] std::unique_ptr<Slide> open(const Input& input) const;
 
+  [[nodiscard]] const TileStore& store_of(const Input& input) const { return stores_.at(input.store); }
   [[nodiscard]] const fs::path& scratch() const { return scratch_; }
   [[nodiscard]] fs::path folder_of(const Input& input) const;
 

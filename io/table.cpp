@@ -184,4 +184,10 @@ std::vector<std::string> read_lines(const fs::path& path) {
   return lines;
 }
 
+std::string csv_cell(std::string_view text) {
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
+  return text.find_first_of(",;\"\t\r\n") == std::string_view::npos ? cell : '"' + cell + '"';
+}
+
 }  // namespace oncoscale::io

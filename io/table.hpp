@@ -14,6 +14,9 @@ Bytes read_text(const fs::path& path);
 /// Its lines, trimmed, and less the quotes that "Copy as path" adds.
 std::vector<std::string> read_lines(const fs::path& path);
 
+/// Text as one cell of a CSV file, which no spreadsheet will take for a formula.
+std::string csv_cell(std::string_view text);
+
 /// Reads a table as people and spreadsheets save it: separated by commas, semicolons, tabs or bars, with any
 /// line ending, quotes, header case and column order, a title above the header, and empty or comment rows.
 /// Errors name the file and the line.

@@ -65,6 +65,8 @@ Network from_bytes(const Network& classifier, const Conventions& conventions) {
   return network;
 }
 
+}  // namespace
+
 void end_in_probabilities(Network& network, int64_t outputs, Conventions::Outputs meaning) {
   using enum Conventions::Outputs;
   if (auto* softmax = std::get_if<Softmax>(&network.layers.back().op)) softmax->logarithm = false;
@@ -75,7 +77,15 @@ void end_in_probabilities(Network& network, int64_t outputs, Conventions::Output
   network.add(std::move(last));
 }
 
-}  // namespace
+std::optional<Size> native_strides(const Network& network, Size patch) {
+  std::vector<Size> pitch{{1, 1}};
+  for (const Layer& layer : network.layers) {
+    const Size in = pitch[layer.inputs.front()];
+    if (in != pitch[layer.inputs.back()] || std::max(in.width, in.height) > patch.area()) return std::nullopt;
+    pitch.push_back({in.width * layer.window().x.stride, in.height * layer.window().y.stride});
+  }
+  return pitch.back();
+}
 
 int64_t network_stride(const Model& model) {
   return std::gcd(pitches(model.network, model.patch, &Window::x).back(),
@@ -102,6 +112,13 @@ bool ends_in_probabilities(const Network& network) {
 }
 
 DenseNetwork to_dense(const Model& model, const Conventions& conventions, int64_t stride) {
+  for (const Layer& layer : model.network.layers) {
+    if (layer.window().padded())
+      fail(
+          "layer '{}': it pads its input. A padded network sees a blank border round every patch, so it "
+          "cannot be converted exactly to run over whole tiles; train it without padding",
+          layer.name);
+  }
   if (const int64_t full = network_stride(model); stride < 1 || full % stride != 0) {
     fail("the output stride must divide the network's stride, which is {}; {} does not", full, stride);
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "nn/model.hpp"
 
@@ -37,7 +38,13 @@ struct DenseNetwork {
 /// The product of the layers' strides. A dense network's stride may be any divisor of it.
 int64_t network_stride(const Model& model);
 
+/// How far apart the patches lie that a network answers for when it is run, as it is, on a larger image.
+/// Empty if it joins branches of different strides, and so runs on single patches only.
+std::optional<Size> native_strides(const Network& network, Size patch);
+
 bool ends_in_probabilities(const Network& network);
+/// Adds a last layer if its outputs are logits.
+void end_in_probabilities(Network& network, int64_t outputs, Conventions::Outputs meaning);
 
 /// Layers keep their weights. Each gives up as much of its stride as `stride` asks for, and the taps of later
 /// layers move apart by the same factor.

@@ -16,7 +16,7 @@ bool absorb_next(std::vector<float>& weights, std::vector<float>& bias, Activati
 }
 
 bool absorb_previous(Conv& conv, const Pointwise& first) {
-  if (first.activation.kind != Activation::none) return false;
+  if (first.activation.kind != Activation::none || conv.window.padded()) return false;
   const std::size_t outputs = conv.bias.size();
   const std::size_t each = conv.weights.size() / outputs;
   const std::size_t group_inputs = first.scale.size() / conv.groups;

@@ -79,21 +79,25 @@ ONCOSCALE_HOST_DEVICE inline float calculate(Arithmetic arithmetic, float a, flo
 /// How a kernel's taps lie along one axis.
 struct Taps {
   int count = 1, stride = 1, dilation = 1;
+  int pad = 0;  ///< zeros on each side
 
   [[nodiscard]] ONCOSCALE_HOST_DEVICE std::int64_t extent() const {
     return std::int64_t{count - 1} * dilation + 1;
   }
   [[nodiscard]] ONCOSCALE_HOST_DEVICE std::int64_t outputs(std::int64_t inputs) const {
-    return inputs < extent() ? 0 : (inputs - extent()) / stride + 1;
+    const std::int64_t padded = inputs + std::int64_t{2} * pad;
+    return padded < extent() ? 0 : (padded - extent()) / stride + 1;
   }
   [[nodiscard]] ONCOSCALE_HOST_DEVICE std::int64_t inputs(std::int64_t outputs) const {
-    return (outputs - 1) * stride + extent();
+    return (outputs - 1) * stride + extent() - std::int64_t{2} * pad;
   }
 };
 
-/// Windows are never padded.
+/// Only a convolution that runs on single patches may be padded.
 struct Window {
   Taps y, x;
+
+  [[nodiscard]] bool padded() const { return y.pad > 0 || x.pad > 0; }
 };
 
 }  // namespace oncoscale::nn

@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(test_networks STATIC support/onnx_builder.cpp support/random_classifier.cpp)
+add_library(test_networks STATIC support/onnx_builder.cpp support/random_classifier.cpp support/random_graph.cpp)
 target_link_libraries(test_networks PUBLIC oncoscale::nn onnx_schema GTest::gmock)
 
 # oncoscale_tests(NAME SOURCES... LIBRARIES libraries...) makes a program, and a CTest test of each of its cases.
@@ -31,26 +31,34 @@ add_library(faults MODULE support/faults.cpp)
 target_link_libraries(faults PRIVATE oncoscale_settings ${CMAKE_DL_LIBS})
 
 add_library(test_support STATIC support/command.cpp support/files.cpp support/mock_server.cpp support/process.cpp
-  support/servers.cpp support/slides.cpp support/stores.cpp)
-target_link_libraries(test_support PUBLIC oncoscale::detection test_networks TIFF::TIFF HDF5::HDF5 MPI::MPI_CXX)
+  support/servers.cpp support/slides.cpp support/stores.cpp support/training.cpp)
+target_link_libraries(test_support PUBLIC oncoscale::training test_networks TIFF::TIFF HDF5::HDF5 MPI::MPI_CXX)
 target_compile_definitions(test_support PRIVATE
   ONCOSCALE_PROGRAM="$<TARGET_FILE:oncoscale>" ONCOSCALE_FAULTS="$<TARGET_FILE:faults>"
   ONCOSCALE_MPIEXEC="${MPIEXEC_EXECUTABLE}" ONCOSCALE_TEST_DATA="${ONCOSCALE_TEST_DATA}"
   ONCOSCALE_SERVERS="${PROJECT_SOURCE_DIR}/build/servers")
 
 oncoscale_tests(unit_tests
-  core/core_test.cpp detection/locate_test.cpp detection/matching_test.cpp io/download_test.cpp io/inputs_test.cpp
+  classification/regions_test.cpp core/core_test.cpp detection/annotations_test.cpp detection/locate_test.cpp
+  detection/matching_test.cpp io/download_test.cpp io/inputs_test.cpp
   io/jpeg_test.cpp io/output_set_test.cpp io/region_test.cpp io/s3_test.cpp io/slide_test.cpp io/table_test.cpp
-  mpi/dealer_test.cpp nn/backend_test.cpp nn/import_test.cpp tiling/grid_test.cpp tiling/labels_test.cpp
-  tiling/mask_test.cpp tiling/schedule_test.cpp
+  mpi/dealer_test.cpp nn/backend_test.cpp nn/import_test.cpp nn/learner_test.cpp tiling/grid_test.cpp
+  tiling/labels_test.cpp tiling/mask_test.cpp tiling/schedule_test.cpp training/data_test.cpp
+  training/optimiser_test.cpp
   LIBRARIES test_support rapidcheck OpenCV)
+set_source_files_properties(training/optimiser_test.cpp
+  PROPERTIES COMPILE_DEFINITIONS ONCOSCALE_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 oncoscale_tests(command_tests cli/detect_test.cpp cli/promises_test.cpp cli/real_data_test.cpp
-  cli/store_test.cpp cli/tile_promises_test.cpp cli/tile_test.cpp cli/transfer_test.cpp
+  cli/store_test.cpp cli/tile_promises_test.cpp cli/tile_test.cpp cli/train_promises_test.cpp cli/train_test.cpp
+  cli/transfer_test.cpp
   LIBRARIES test_support OpenCV ZLIB::ZLIB)
 add_dependencies(command_tests oncoscale faults)
 
 add_test(NAME Docs.TheH5pyExampleReadsEveryCodec
   COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/docs/h5py_example.py $<TARGET_FILE:oncoscale>)
+add_test(NAME Onnx.TrainedModelsPassTheCheckerAndMatchOnnxRuntime
+  COMMAND ${PROJECT_SOURCE_DIR}/build/test-venv/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/training/onnx_runtime.py
+          $<TARGET_FILE:oncoscale>)
 
 add_executable(mpi_tests io/part_writer_test.cpp mpi/work_queue_test.cpp)
 target_link_libraries(mpi_tests PRIVATE oncoscale::io GTest::gmock)

@@ -56,6 +56,7 @@ struct Description {
   std::string device;
   int lanes = 0;                     ///< 0 for one a thread
   std::vector<std::string> notices;  ///< for the top of the report
+  bool lists_slides = true;          ///< in the report
 };
 
 /// What a command does with tiles. run_slide_job() does the rest: it surveys, deals, reads, journals and

@@ -15,6 +15,10 @@ std::unique_ptr<nn::Backend> Compute::make_backend(nn::DenseNetwork dense) const
   return nn::make_cpu_backend(std::move(dense), precision);
 }
 
+std::unique_ptr<nn::Machine> Compute::make_machine(int threads) const {
+  return device == Device::cuda ? nn::make_cuda_machine(gpu) : nn::make_cpu_machine(threads);
+}
+
 Compute choose_compute(const mpi::Comm& comm, const mpi::Placement& placement, const ComputeRequest& request,
                        const std::filesystem::path& output) {
   nn::Gpus gpus;

@@ -4,6 +4,7 @@
 
 #include "mpi/placement.hpp"
 #include "nn/backend.hpp"
+#include "nn/train/machine.hpp"
 
 namespace oncoscale::tiling {
 
@@ -27,6 +28,8 @@ struct Compute {
   /// "cpu, bf16" or "cuda:1, fp32".
   [[nodiscard]] std::string describe() const;
   [[nodiscard]] std::unique_ptr<nn::Backend> make_backend(nn::DenseNetwork dense) const;
+  /// Machines compute in fp32.
+  [[nodiscard]] std::unique_ptr<nn::Machine> make_machine(int threads) const;
 };
 
 /// Collective. Resolves "auto" to the best that every rank has, so that no result depends on which rank made

@@ -125,10 +125,26 @@ std::vector<std::pair<std::string, StageTime>> JobSummary::stages() const {
 }
 
 void JobRecord::prepare_folder() const {
+  for (const std::string& name : state.results()) {
+    if (!options.overwrite && std::ranges::count(description.job_outputs, name) == 0)
+      fail<UsageError>("{} holds another command's {}, which this one would remove; choose another folder",
+                       options.output.string(), name);
+  }
   const io::OutputSet outputs = state.outputs();
   for (const char* name : kJobFiles) outputs.require_free(name);
   for (const std::string& name : description.job_outputs) outputs.require_free(name);
   state.prepare();
+}
+
+void JobRecord::claim_folder(const std::string& kind) const {
+  if (const std::optional<std::string> stored = state.settings();
+      stored && *stored != kind && !options.overwrite) {
+    fail<UsageError>(
+        "{} holds work done with other settings ({}); choose another folder, or pass --overwrite to redo it",
+        options.output.string(), settings_changes(*stored, kind));
+  }
+  prepare_folder();
+  state.store_settings(kind);
 }
 
 void JobRecord::log_earlier() const {

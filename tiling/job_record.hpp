@@ -14,8 +14,6 @@
 
 namespace oncoscale::tiling {
 
-inline constexpr std::array kJobFiles{"run.json", "report.html"};
-
 struct ThreadPlan {
   int threads = 1, lanes = 1, readers = 1;
   int cpu_slots = 0;  ///< of the CpuGate
@@ -48,6 +46,8 @@ struct JobRecord {
 
   /// Throws if the job's own files could not be written, and else makes its folders.
   void prepare_folder() const;
+  /// On rank 0: the same, once it is clear that the folder holds no work of another `kind`, which is JSON.
+  void claim_folder(const std::string& kind) const;
   /// On rank 0: stores an input's outcome, and logs it.
   void record(int64_t input, Outcome outcome);
   /// Says how many inputs an earlier run did.

@@ -109,6 +109,16 @@ void add_slide(Report& report, const JobRecord& job, std::size_t i) {
   report.pictures(job.state_of(static_cast<int64_t>(i)).pictures());
 }
 
+void add_slides(Report& report, const JobRecord& job) {
+  add_slide_table(report, job);
+  const auto pictured = std::min<std::size_t>(job.inputs.size(), job.options.pictured_slides);
+  if (pictured < job.inputs.size())
+    report.paragraph(fmt::format("The first {} have pictures; --report-slides sets how many.", pictured));
+  for (std::size_t i = 0; i < pictured; ++i) {
+    if (job.outcomes[i].figures.size.area() > 0) add_slide(report, job, i);
+  }
+}
+
 void add_times(Report& report, const JobSummary& summary) {
   report.heading("Time by stage");
   report.paragraph(
@@ -174,14 +184,7 @@ void write_job_report(const io::fs::path& path, const JobRecord& job, const JobS
   for (const std::string& notice : job.description.notices) report.paragraph(notice);
   job.summarise(outputs, report);
   add_problems(report, job);
-  add_slide_table(report, job);
-
-  const auto pictured = std::min<std::size_t>(job.inputs.size(), job.options.pictured_slides);
-  if (pictured < job.inputs.size())
-    report.paragraph(fmt::format("The first {} have pictures; --report-slides sets how many.", pictured));
-  for (std::size_t i = 0; i < pictured; ++i) {
-    if (job.outcomes[i].figures.size.area() > 0) add_slide(report, job, i);
-  }
+  if (job.description.lists_slides) add_slides(report, job);
   add_times(report, summary);
   add_settings(report, job);
   report.close();

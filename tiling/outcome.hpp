@@ -28,6 +28,7 @@ struct Outcome {
     io::Scale scale;
     int64_t tiles = 0, damaged_tiles = 0, found = 0;
     double tissue_mm2 = 0, ink_mm2 = 0, lost_mm2 = 0;
+    Rect bounds;  ///< of what was scanned
   };
 
   State state = State::pending;

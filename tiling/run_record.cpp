@@ -20,6 +20,12 @@ Json describe_stages(const Stages& stages) {
   return json;
 }
 
+std::string count_key(const JobRecord& job) {
+  std::string key = job.description.things;
+  std::ranges::replace(key, ' ', '_');
+  return key;
+}
+
 Json describe_input(const JobRecord& job, const io::Input& input, const Outcome& outcome) {
   Json json{{"name", input.name}, {"path", input.path}, {"state", to_text(outcome.state)}};
   if (const std::string trouble = outcome.trouble(); !trouble.empty()) json["error"] = trouble;
@@ -32,7 +38,7 @@ Json describe_input(const JobRecord& job, const io::Input& input, const Outcome&
     damage.push_back(
         {{"x", rect.x}, {"y", rect.y}, {"width", rect.width}, {"height", rect.height}, {"error", cause}});
   }
-  json.update({{job.description.things, figures.found},
+  json.update({{count_key(job), figures.found},
                {"warnings", outcome.warnings},
                {"from_earlier_run", outcome.from_earlier_run},
                {"format", outcome.format},
@@ -77,7 +83,7 @@ Json describe_job(const JobRecord& job, const JobSummary& summary) {
           {"command", job.description.command},
           {"state", kEnds.at(static_cast<std::size_t>(summary.end))},
           {"error", summary.error.empty() ? Json() : Json(summary.error)},
-          {job.description.things, summary.found},
+          {count_key(job), summary.found},
           {"elapsed_seconds", summary.elapsed_s},
           {"peak_memory_bytes", peak_memory},
           {"notices", job.description.notices},

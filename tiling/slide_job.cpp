@@ -26,20 +26,9 @@ std::string settings_text(const JobOptions& options, const Application& applicat
   return io::json_text(settings);
 }
 
-void refuse_other_settings(const JobContext& job) {
-  const std::optional<std::string> stored = job.state.settings();
-  if (!stored || *stored == job.settings || job.options.overwrite) return;
-  fail<UsageError>(
-      "{} holds work done with other settings ({}); choose another folder, or pass --overwrite to redo it",
-      job.options.output.string(), settings_changes(*stored, job.settings));
-}
-
 void prepare_output(const JobContext& job) {
   job.comm.together([&] {
-    if (!job.comm.is_root()) return;
-    refuse_other_settings(job);
-    job.prepare_folder();
-    job.state.store_settings(job.settings);
+    if (job.comm.is_root()) job.claim_folder(job.settings);
   });
   require_shared(job.comm, job.state.folder(), "the output folder");
 }

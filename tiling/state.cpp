@@ -43,8 +43,14 @@ void JobState::remove_temporaries() const {
 
 std::optional<std::string> JobState::settings() const {
   std::error_code missing;
-  if (fs::is_empty(folder_ / "slides", missing) || missing) return std::nullopt;
+  if ((fs::is_empty(folder_ / "slides", missing) || missing) && results().empty()) return std::nullopt;
   return io::read_sealed(folder_ / "settings");
+}
+
+std::vector<std::string> JobState::results() const {
+  std::vector<std::string> names = outputs().names();
+  for (const char* name : kJobFiles) std::erase(names, name);
+  return names;
 }
 
 void JobState::store_settings(const std::string& json) const {

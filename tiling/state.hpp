@@ -8,6 +8,8 @@
 
 namespace oncoscale::tiling {
 
+inline constexpr std::array kJobFiles{"run.json", "report.html"};
+
 class JobState {
  public:
   explicit JobState(io::fs::path output) : output_(std::move(output)), folder_(output_ / ".oncoscale") {}
@@ -16,6 +18,8 @@ class JobState {
   void prepare() const;
   /// The JSON text of the settings with which any stored work was done; empty if there is none.
   [[nodiscard]] std::optional<std::string> settings() const;
+  /// The last job's own outputs, besides kJobFiles.
+  [[nodiscard]] std::vector<std::string> results() const;
   void store_settings(const std::string& json) const;
   void remove_temporaries() const;
   [[nodiscard]] const io::fs::path& folder() const { return folder_; }

@@ -72,6 +72,7 @@ Outcome describe_outcome(const SurveyedSlide& slide, const Journal& journal) {
   Outcome outcome{State::done,       "",
                   survey.warnings,   info.format,
                   survey.mpp.source, {info.size(), survey.mpp.mpp, survey.scale, journal.size()}};
+  outcome.figures.bounds = info.bounds;
   outcome.figures.tissue_mm2 =
       survey.mask.share(TissueMask::tissue) * static_cast<double>(info.size().area()) * mm2;
   outcome.figures.ink_mm2 =

@@ -117,10 +117,11 @@ std::vector<TileEntry> Catalogue::tiles(const Version& version) const {
   }
   std::ranges::sort(tiles, {},
                     [](const TileEntry& tile) { return std::tuple(tile.row, tile.column, -tile.part); });
-  tiles.erase(
-      std::ranges::unique(tiles, {}, [](const TileEntry& tile) { return std::pair(tile.row, tile.column); })
-          .begin(),
-      tiles.end());
+  tiles.erase(std::unique(tiles.begin(), tiles.end(),
+                          [](const TileEntry& a, const TileEntry& b) {
+                            return a.row == b.row && a.column == b.column;
+                          }),
+              tiles.end());
   return tiles;
 }
 

@@ -1,5 +1,6 @@
 #include "core/error.hpp"
 #include "nn/backend.hpp"
+#include "nn/train/machine.hpp"
 
 namespace oncoscale::nn {
 
@@ -14,6 +15,10 @@ bool cpu_has_bf16() {
 
 bool cpu_can_run_bf16() {
   return false;
+}
+
+std::unique_ptr<Machine> make_cpu_machine(int /*threads*/) {
+  fail("the cpu back end is not built");
 }
 
 }  // namespace oncoscale::nn

@@ -1,23 +1,15 @@
 #include "nn/cpu/convolution.hpp"
 
-#include <oneapi/dnnl/dnnl.hpp>
-
 #include <mutex>
 
 #include "nn/backend.hpp"
-
-extern "C" void omp_set_num_threads(int);  // declared here because clang-tidy cannot read GCC's omp.h
+#include "nn/cpu/onednn.hpp"
 
 namespace oncoscale::nn {
 namespace {
 
 using dnnl::memory;
 using Tag = memory::format_tag;
-
-const dnnl::engine& processor() {
-  static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
-  return engine;
-}
 
 memory::data_type type_of(const Rows& rows) {
   return rows.narrow ? memory::data_type::bf16 : memory::data_type::f32;

@@ -1,5 +1,6 @@
 #include "core/error.hpp"
 #include "nn/backend.hpp"
+#include "nn/train/machine.hpp"
 
 namespace oncoscale::nn {
 
@@ -9,6 +10,14 @@ Gpus find_gpus() {
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps it
 std::unique_ptr<Backend> make_cuda_backend(DenseNetwork /*dense*/, Precision /*precision*/, int /*gpu*/) {
+  fail("{}", find_gpus().why_none);
+}
+
+std::unique_ptr<Machine> make_cuda_machine(int /*gpu*/) {
+  fail("{}", find_gpus().why_none);
+}
+
+Bytes new_gpu_group() {
   fail("{}", find_gpus().why_none);
 }
 

@@ -12,7 +12,7 @@ namespace oncoscale::nn {
 
 inline void check(cudaError_t status) {
   if (status == cudaErrorMemoryAllocation)
-    fail("the GPU is out of memory; use a smaller --tile, or one rank a GPU");
+    fail("the GPU is out of memory; use a smaller --tile or --batch, or one rank a GPU");
   if (status != cudaSuccess) fail("CUDA failed: {}", cudaGetErrorString(status));
 }
 

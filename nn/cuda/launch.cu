@@ -14,9 +14,8 @@ __global__ void for_each_item(Body body, std::int64_t count) {
   for (std::int64_t i = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count; i += step) body(i);
 }
 
-}  // namespace
-
-cudaError_t launch_kernel(const Kernel& kernel, cudaStream_t stream) {
+template <class Variant>
+cudaError_t launch_any(const Variant& kernel, cudaStream_t stream) {
   std::visit(
       [&](const auto& body) {
         const auto blocks =
@@ -25,6 +24,16 @@ cudaError_t launch_kernel(const Kernel& kernel, cudaStream_t stream) {
       },
       kernel);
   return cudaGetLastError();
+}
+
+}  // namespace
+
+cudaError_t launch_kernel(const Kernel& kernel, cudaStream_t stream) {
+  return launch_any(kernel, stream);
+}
+
+cudaError_t launch_kernel(const TrainKernel& kernel, cudaStream_t stream) {
+  return launch_any(kernel, stream);
 }
 
 }  // namespace oncoscale::nn

@@ -3,9 +3,11 @@
 #include <cuda_runtime_api.h>
 
 #include "nn/cuda/kernels.hpp"
+#include "nn/train/kernels.hpp"
 
 namespace oncoscale::nn {
 
 cudaError_t launch_kernel(const Kernel& kernel, cudaStream_t stream);
+cudaError_t launch_kernel(const TrainKernel& kernel, cudaStream_t stream);
 
 }  // namespace oncoscale::nn

@@ -29,14 +29,25 @@ TEST_F(RealData, SlidesOfEveryFormatAreAnalysedOrExplained) {
       0.85);
 }
 
-// The figures are those of an independent implementation of each model and of the scorer.
-TEST_F(RealData, BuiltInModelsScoreOnMoNuSegAsTheyDidInTraining) {
-  const fs::path data = real_data("nuclei/monuseg/test");
-  SKIP_WITHOUT(data);
-  for (const auto& [model, f1] : {std::pair<std::string, double>{"nuclei", 0.867}, {"lenet", 0.828}}) {
-    ASSERT_THAT(run({"evaluate", model, data, "-o", model, "--mpp", "0.25"}, {2}), Ends(0, "over 14 images"));
-    EXPECT_NEAR(io::Json::parse(contents(at(model) / "metrics.json"))["f1"].get<double>(), f1, 0.01);
+TEST_F(RealData, BuiltInDetectorsReachTheirScores) {
+  SKIP_WITHOUT(real_data("nuclei"));
+  for (const auto& [model, set, least] : {std::tuple{"nuclei", "monuseg", 0.875},
+                                          {"nuclei", "tnbc", 0.85},
+                                          {"nuclei-open", "monuseg", 0.845},
+                                          {"lenet", "monuseg", 0.84}}) {
+    const std::string output = std::string(model) + set;
+    ASSERT_THAT(
+        run({"evaluate", model, real_data("nuclei") / set / "test", "-o", output, "--mpp", "0.25"}, {2}),
+        Ends(0, "F1"));
+    EXPECT_GE(io::Json::parse(contents(at(output) / "metrics.json"))["f1"], least) << output;
   }
+}
+
+TEST_F(RealData, TheBuiltInTissueModelReachesItsScore) {
+  SKIP_WITHOUT(real_data("patches/valid"));
+  ASSERT_THAT(run({"evaluate", "tissue", real_data("patches/valid"), "-o", "out", "--mpp", "0.97"}, {2}),
+              Ends(0, "3,000 tiles"));
+  EXPECT_GE(io::Json::parse(contents(at("out/metrics.json")))["auc"], 0.90);
 }
 
 }  // namespace

@@ -123,10 +123,10 @@ TEST_F(TilePromises, NothingIsReplacedUnasked) {
   EXPECT_EQ(tiles_of(at("out")), before);
 
   for (const std::string name : {"index.h5", "report.html", "part-00000.h5"}) {
-    put(name + ".d/" + name, "mine");
+    put(fs::path(name + ".d") / name, "mine");
     EXPECT_THAT(run(tile(name + ".d", {"--overwrite"})),
                 name.starts_with("part") ? Ends(0, "left out") : Ends(1, "not be replaced"));
-    EXPECT_EQ(contents(at(name + ".d/" + name)), "mine");
+    EXPECT_EQ(contents(at(fs::path(name + ".d") / name)), "mine");
   }
 }
 

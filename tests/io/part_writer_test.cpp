@@ -20,7 +20,7 @@ class Parts : public testing::Test {
   }
 
   static Bytes tile_bytes(int64_t column, int64_t row) {
-    return Bytes(8 * 8 * 3, static_cast<char>(column + 100 * row));
+    return Bytes(std::size_t{8} * 8 * 3, static_cast<char>(column + 100 * row));
   }
 
   /// The last rank of several has nothing to write.

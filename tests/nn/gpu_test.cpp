@@ -7,20 +7,30 @@
 
 #include "core/threads.hpp"
 #include "core/timer.hpp"
+#include "nn/train/architectures.hpp"
 #include "tests/support/random_classifier.hpp"
+#include "tests/support/random_graph.hpp"
 
 namespace oncoscale::test {
 namespace {
 
 using nn::Precision;
 
-class Gpu : public testing::TestWithParam<Precision> {
+class GpuMachine : public testing::Test {
  protected:
   void SetUp() override {
     const nn::Gpus gpus = nn::find_gpus();
     ASSERT_TRUE(gpus.count > 0 || std::getenv("ONCOSCALE_REQUIRE_GPU") == nullptr) << gpus.why_none;
     if (gpus.count == 0) GTEST_SKIP() << gpus.why_none;
-    if (narrow() && !gpus.have_bf16) GTEST_SKIP() << "this GPU has no bf16";
+  }
+};
+
+class Gpu : public GpuMachine, public testing::WithParamInterface<Precision> {
+ protected:
+  void SetUp() override {
+    GpuMachine::SetUp();
+    if (narrow() && nn::find_gpus().count > 0 && !nn::find_gpus().have_bf16)
+      GTEST_SKIP() << "this GPU has no bf16";
   }
 
   static bool narrow() { return GetParam() == Precision::bf16; }
@@ -29,9 +39,8 @@ class Gpu : public testing::TestWithParam<Precision> {
   }
 
   static std::vector<std::pair<const char*, nn::DenseNetwork>> built_in() {
-    return {
-        {"nuclei", nn::to_dense(nn::load_model(ONCOSCALE_MODELS "/nuclei-compact.onnx"), {}, 2)},
-        {"lenet", nn::to_dense(nn::load_model(ONCOSCALE_MODELS "/lenet-20.onnx"), {.output_index = 1}, 1)}};
+    return {{"nuclei", nn::to_dense(nn::load_model(ONCOSCALE_MODELS "/nuclei.onnx"), {}, 2)},
+            {"lenet", nn::to_dense(nn::load_model(ONCOSCALE_MODELS "/lenet.onnx"), {.output_index = 1}, 1)}};
   }
 };
 
@@ -77,6 +86,54 @@ TEST_P(Gpu, StreamsGiveTheSameBits) {
     });
     std::printf("%s: %.0f Mpx/s, set-up included\n", model.first,
                 kLanes * kTiles * 512 * 512e-6 / elapsed.seconds());
+  }
+}
+
+TEST_F(GpuMachine, GradientsMatchTheReference) {
+  const auto machine = nn::make_cuda_machine(0);
+  for (unsigned seed = 0; seed < 60; ++seed) EXPECT_LT(Lesson::random(seed).error_of(*machine), 1e-3) << seed;
+  for (const Lesson& lesson : real_lessons())
+    EXPECT_LT(lesson.error_of(*machine), 1e-3) << lesson.graph.patch.width;
+}
+
+TEST_F(GpuMachine, NcclSumsAGradientOverEveryGpu) {
+  if (nn::make_cuda_machine(0)->gpu_identity().empty()) GTEST_SKIP() << "NCCL is not on the library path";
+  const int gpus = nn::find_gpus().count;
+  const Bytes id = nn::new_gpu_group();
+  const Lesson lesson = real_lessons().back();
+  parallel_for(gpus, gpus, [&](int64_t gpu) {
+    const auto machine = nn::make_cuda_machine(static_cast<int>(gpu));
+    const auto group = machine->join_group(id, static_cast<int>(gpu), gpus);
+    std::vector<float> wanted = lesson.run(*machine, lesson.graph.parameters.values).gradient;
+    for (float& value : wanted) value *= static_cast<float>(gpus);
+    EXPECT_THAT(lesson.run(*machine, lesson.graph.parameters.values, {.group = group.get()}).gradient,
+                testing::Pointwise(testing::FloatNear(1e-3F), wanted));
+  });
+}
+
+TEST_F(GpuMachine, RepeatedStepsGiveTheSameGradient) {
+  constexpr int kSteps = 50;
+  Random random(0);
+  const auto machine = nn::make_cuda_machine(0);
+  for (const Lesson& lesson : {Lesson(nn::compact_network(16, random), 8, {194, 194}, 0),
+                               Lesson(nn::cancer_net(48, 2, random), 32, {48, 48}, 0)}) {
+    nn::Learner learner(lesson.graph, *machine, lesson.batch, lesson.input, nn::Learner::Mode::train);
+    const std::vector<float> d_outputs(lesson.batch * learner.output_shape().size(),
+                                       1 / static_cast<float>(lesson.targets.size()));
+    const auto step = [&] {
+      std::vector<float> gradient(lesson.graph.parameters.values.size());
+      learner.set_parameters(lesson.graph.parameters.values);
+      learner.forward(lesson.rgb.data());
+      learner.backward(d_outputs, gradient);
+      return gradient;
+    };
+    const std::vector<float> first = step();
+    const Stopwatch elapsed;
+    for (int i = 1; i < kSteps; ++i) step();
+    const std::vector<float> last = step();
+    std::printf("training on %d pixels a side: %.0f samples/s\n", static_cast<int>(lesson.input.width),
+                static_cast<double>(kSteps * lesson.batch) / elapsed.seconds());
+    EXPECT_TRUE(last == first);
   }
 }
 

@@ -32,7 +32,7 @@ TEST(Schedulers, DealAsThePaperSays) {
   EXPECT_THAT(deal(Scheduler::dynamic), ElementsAre(ElementsAre(5), ElementsAre(1, 9, 2, 7, 3)));
   EXPECT_THAT(deal(Scheduler::round_robin), ElementsAre(ElementsAre(5, 9, 7), ElementsAre(1, 2, 3)));
   EXPECT_THAT(deal(Scheduler::greedy), ElementsAre(ElementsAre(9, 3, 2), ElementsAre(7, 5, 1)));
-  EXPECT_THAT(deal(Scheduler::pipelined), ElementsAre(ElementsAre(2), ElementsAre(1, 5, 7, 9, 3)))
+  EXPECT_THAT(deal(Scheduler::pipelined), ElementsAre(ElementsAre(2), ElementsAre(1, 7, 5, 3, 9)))
       << "the last two are stolen";
 }
 

@@ -20,7 +20,8 @@ class Copying : public Transformation {
         files_.emplace_back(file, file.lexically_relative(main.parent_path()));
     }
     for (auto& [from, name] : files_)
-      name = files_.size() == 1 ? input.name + from.extension().string() : input.name + "/" + name;
+      name = files_.size() == 1 ? input.name + from.extension().string()
+                                : fmt::format("{}/{}", input.name, name);
     outcome_.figures.found = std::ssize(files_);
   }
 

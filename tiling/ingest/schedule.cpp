@@ -5,6 +5,21 @@
 
 namespace oncoscale::tiling {
 
+namespace {
+
+/// Nothing overlaps a rank's first download or its last cut, so both should be small. Johnson's rule would
+/// have sizes rise if the link is the faster and fall if it is the slower, but which is not known yet. So
+/// from largest first, two slides in three go to a rising start, and the third to a falling end.
+void rise_and_fall(int ranks, std::vector<mpi::Work>& work) {
+  std::vector<int> seen(ranks);
+  std::vector<mpi::Work> rising;
+  std::vector<mpi::Work> falling;
+  for (mpi::Work& item : work) (seen[item.rank]++ % 3 == 1 ? falling : rising).push_back(std::move(item));
+  std::ranges::move(falling, std::move(rising.rbegin(), rising.rend(), work.begin()));
+}
+
+}  // namespace
+
 void schedule(Scheduler scheduler, int ranks, mpi::WorkQueue::Plan& plan) {
   std::vector<mpi::Work>& work = plan.work;
   plan.dealing = scheduler == Scheduler::dynamic     ? mpi::Dealing::in_order
@@ -18,7 +33,7 @@ void schedule(Scheduler scheduler, int ranks, mpi::WorkQueue::Plan& plan) {
   std::ranges::stable_sort(work, std::greater{}, &mpi::Work::unit_cost);
   mpi::Loads loads(ranks);
   for (mpi::Work& item : work) item.rank = loads.add_to_lightest(item.unit_cost);
-  if (scheduler == Scheduler::pipelined) std::ranges::stable_sort(work, {}, &mpi::Work::unit_cost);
+  if (scheduler == Scheduler::pipelined) rise_and_fall(ranks, work);
 }
 
 void StreamTuner::observe(double bytes_per_second, bool starved) {

@@ -126,6 +126,31 @@ void Area::subtract(const Area& other) {
   }
 }
 
+Bytes Area::pack() const {
+  Packer packer;
+  packer.put(width_, spacing_);
+  for (const std::vector<Stretch>& line : lines_) packer.put(line);
+  return packer.take();
+}
+
+Area Area::unpack(std::string_view bytes) {
+  Unpacker fields(bytes);
+  Area area({}, 1);
+  area.width_ = fields.get<double>();
+  area.spacing_ = fields.get<double>();
+  while (!fields.done()) area.lines_.push_back(fields.get<std::vector<Stretch>>());
+  return area;
+}
+
+bool Area::contains(double x, double y) const {
+  if (lines_.empty()) return false;
+  const std::vector<Stretch>& line =
+      lines_[std::clamp<int64_t>(static_cast<int64_t>(y / spacing_), 0, std::ssize(lines_) - 1)];
+  x = std::clamp(x, 0.0, width_ - 0.5);
+  const auto next = std::ranges::upper_bound(line, x, {}, &Stretch::end);
+  return next != line.end() && next->begin <= x;
+}
+
 bool Area::empty() const {
   return std::ranges::all_of(lines_, &std::vector<Stretch>::empty);
 }

@@ -21,7 +21,12 @@ class Area {
   void add(const Outline& outline);
   void subtract(const Area& other);
 
+  [[nodiscard]] Bytes pack() const;
+  static Area unpack(std::string_view bytes);
+
   [[nodiscard]] bool empty() const;
+  /// In level-0 pixels from the slide's corner. A point beyond an edge counts as on it.
+  [[nodiscard]] bool contains(double x, double y) const;
   /// From 0 to 1, of a rectangle of level-0 pixels.
   [[nodiscard]] double share(double x, double y, double width, double height) const;
 

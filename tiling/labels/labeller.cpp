@@ -15,9 +15,9 @@ constexpr double kLinesInATile = 64;
 constexpr double kRounding = 1e-9;
 
 /// "a" for a.xml, a.geojson.gz, a_mask.tif and a.labels.png; empty for any other image or file.
-std::string slide_name(io::fs::path file) {
+std::string slide_name(const io::fs::path& file) {
   if (holds_outlines(file)) return (io::extension_of(file) == ".gz" ? file.stem() : file).stem();
-  const std::string stem = file.stem();
+  std::string stem = file.stem();
   if (!io::is_image(file)) return "";
   for (const std::string_view ending : {"mask", "labels", "label"}) {
     if (io::is_side_file(file) && to_lower(stem).ends_with(ending))

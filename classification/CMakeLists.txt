@@ -1,0 +1,3 @@
+oncoscale_library(classification
+  classification.cpp classifier.cpp heat_map.cpp outputs.cpp regions.cpp
+  PUBLIC oncoscale::models oncoscale::tiling)

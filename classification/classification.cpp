@@ -1,0 +1,192 @@
+#include "classification/classification.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <numeric>
+
+#include "classification/heat_map.hpp"
+#include "classification/outputs.hpp"
+#include "core/hash.hpp"
+#include "core/text.hpp"
+#include "io/jpeg.hpp"
+#include "nn/train/predictor.hpp"
+
+namespace oncoscale::classification {
+
+namespace {
+
+constexpr int kGpuLanes = 3;
+constexpr int64_t kTilePixels = 512;
+constexpr const char* kTable = ".tiles.csv";
+constexpr const char* kHeatMap = ".heatmap.tif";
+constexpr const char* kRegions = ".regions.geojson";
+
+/// From a cell's corner to its patch's.
+int64_t patch_offset(int64_t step, int64_t patch) {
+  return -ceil_div(patch - step, 2);
+}
+
+tiling::TileSpec tile_spec(const Classifier& classifier, std::optional<int64_t> given_step) {
+  if (!classifier.mpp)
+    fail<UsageError>("{} does not state the scale that it was trained at; pass --model-mpp", classifier.name);
+  const Size patch = classifier.graph.patch;
+  const int64_t step = given_step.value_or(std::max(kLeastStep, std::min(patch.width, patch.height)));
+  const auto before = [&](int64_t side) { return std::max<int64_t>(0, -patch_offset(step, side)); };
+  const auto after = [&](int64_t side) {
+    return std::max<int64_t>(0, patch_offset(step, side) + side - step);
+  };
+  return {*classifier.mpp,
+          step * std::max<int64_t>(1, kTilePixels / step),
+          {before(patch.width), before(patch.height)},
+          {after(patch.width), after(patch.height)},
+          step};
+}
+
+int find_mapped(const Classifier& classifier, const std::optional<std::string>& given) {
+  const std::optional<int> found = classifier.find_class(given.value_or("tumour"));
+  if (given && !found)
+    fail<UsageError>("--class is '{}', but the classes of {} are: {}", *given, classifier.name,
+                     join(classifier.classes, ", "));
+  return found.value_or(static_cast<int>(classifier.classes.size()) - 1);
+}
+
+CellGrid grid_of(const tiling::SurveyedSlide& slide, int64_t step) {
+  const io::SlideInfo& info = slide.slide->info();
+  return {slide.survey.scale, step, info.size(), info.bounds, slide.survey.mpp.mpp};
+}
+
+class ClassificationLane : public tiling::Lane {
+ public:
+  ClassificationLane(const nn::Graph& graph, const tiling::Compute& compute, int64_t step, StageTimes& times)
+      : patch_(graph.patch),
+        step_(step),
+        times_(times),
+        machine_(compute.make_machine(1)),
+        predictor_(graph, graph.parameters.values, *machine_) {}
+
+  void process(const tiling::Block& block, tiling::TileResult& result) override {
+    const StageTimer timer(times_, "infer");
+    const CellGrid grid = grid_of(block.slide, step_);
+    std::vector<Cell> cells;
+    for (auto row = static_cast<std::int32_t>(block.tile.y / step_); row * step_ < block.tile.bottom();
+         ++row) {
+      for (auto column = static_cast<std::int32_t>(block.tile.x / step_); column * step_ < block.tile.right();
+           ++column) {
+        const Rect rect = grid.rect(column, row);
+        if (!rect.empty() && block.slide.survey.mask.tissue_share(rect) >= 0.5)
+          cells.push_back({row, column});
+      }
+    }
+    const io::ImageView window =
+        io::ImageView::packed(const_cast<std::uint8_t*>(block.rgb), block.window.size());
+    const std::vector<float> probabilities =
+        predictor_.predict(std::ssize(cells), [&](int64_t i, std::uint8_t* rgb) {
+          const Rect from{cells[i].column * step_ + patch_offset(step_, patch_.width) - block.window.x,
+                          cells[i].row * step_ + patch_offset(step_, patch_.height) - block.window.y,
+                          patch_.width, patch_.height};
+          io::copy_pixels(window.part(from), io::ImageView::packed(rgb, patch_));
+        });
+    result.found = std::ssize(cells);
+    result.payload = pack(cells, probabilities);
+  }
+
+ private:
+  Size patch_;
+  int64_t step_;
+  StageTimes& times_;
+  std::unique_ptr<nn::Machine> machine_;
+  nn::Predictor predictor_;
+};
+
+/// A slide's cells in raster order, and (cells, classes) probabilities.
+std::pair<std::vector<Cell>, std::vector<float>> collect(tiling::Journal& journal, int64_t classes,
+                                                         int mapped) {
+  std::vector<Cell> cells;
+  std::vector<float> probabilities;
+  for (int64_t index = 0; index < journal.size(); ++index) {
+    const Bytes payload = journal.payload(index);
+    if (payload.empty()) continue;
+    Unpacker fields(payload);
+    std::ranges::copy(fields.get<std::vector<Cell>>(), std::back_inserter(cells));
+    std::ranges::copy(fields.get<std::vector<float>>(), std::back_inserter(probabilities));
+  }
+  std::vector<int64_t> order(cells.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](int64_t i) { return std::pair(cells[i].row, cells[i].column); });
+  std::pair<std::vector<Cell>, std::vector<float>> sorted;
+  for (const int64_t i : order) {
+    sorted.first.push_back({cells[i].row, cells[i].column, probabilities[i * classes + mapped]});
+    std::copy_n(&probabilities[i * classes], classes, std::back_inserter(sorted.second));
+  }
+  return sorted;
+}
+
+}  // namespace
+
+Classification::Classification(Classifier classifier, const tiling::Compute& compute,
+                               const ClassifyOptions& options)
+    : classifier_(std::move(classifier)),
+      compute_(compute),
+      options_(options),
+      mapped_(find_mapped(classifier_, options.mapped_class)),
+      spec_(tile_spec(classifier_, options.step)) {}
+
+tiling::Description Classification::describe() const {
+  tiling::Description description{"classify", "Tissue classification",     "positive tile", "positive tiles",
+                                  spec_,      {kTable, kHeatMap, kRegions}};
+  description.device = compute_.describe();
+  description.lanes = compute_.device == tiling::Device::cuda ? kGpuLanes : 0;
+  description.notices = {
+      fmt::format("Model: {}. Its licence: {}.", classifier_.name,
+                  classifier_.licence.empty() ? "not stated" : classifier_.licence),
+      fmt::format("A tile is {:.3g} µm wide, and positive if its probability of {} is {} or more.",
+                  spec_.mpp * static_cast<double>(spec_.step), classifier_.classes[mapped_],
+                  options_.threshold)};
+  return description;
+}
+
+void Classification::add_settings(io::Json& settings) const {
+  settings.update({{"model", classifier_.name},
+                   {"model_hash", to_hex(classifier_.graph.hash() ^ classifier_.hash)},
+                   {"model_mpp", spec_.mpp},
+                   {"classes", classifier_.classes},
+                   {"class", classifier_.classes[mapped_]},
+                   {"step", spec_.step},
+                   {"threshold", std::stod(fmt::format("{}", options_.threshold))},
+                   {"min_tiles", options_.least_region}});
+}
+
+std::unique_ptr<tiling::Lane> Classification::make_lane(StageTimes& times) {
+  return std::make_unique<ClassificationLane>(classifier_.graph, compute_, spec_.step, times);
+}
+
+int64_t Classification::finish_slide(const tiling::Finishing& finishing) {
+  const tiling::SurveyedSlide& slide = finishing.slide;
+  const auto stage = [&](const char* suffix) { return finishing.outputs.stage(slide.input->name + suffix); };
+  const CellGrid grid = grid_of(slide, spec_.step);
+  auto [cells, probabilities] = collect(finishing.journal, std::ssize(classifier_.classes), mapped_);
+  const CellMap map({ceil_div(grid.scale.size.width, grid.step), ceil_div(grid.scale.size.height, grid.step)},
+                    std::move(cells));
+  write_table(stage(kTable), grid, map, classifier_.classes, probabilities);
+  write_heat_map(stage(kHeatMap), map, grid.cell_width() * grid.mpp.x);
+
+  std::vector<Region> regions = find_regions(map, options_.threshold);
+  const int64_t positive = std::transform_reduce(regions.begin(), regions.end(), int64_t{0}, std::plus(),
+                                                 std::mem_fn(&Region::cells));
+  std::erase_if(regions, [&](const Region& region) { return region.cells < options_.least_region; });
+  write_regions(stage(kRegions), grid, regions, classifier_.classes[mapped_]);
+
+  if (finishing.pictures != nullptr && !slide.survey.thumbnail.empty()) {
+    io::Image picture = io::decode_jpeg(slide.survey.thumbnail);
+    lay_over(map, static_cast<double>(grid.size.width) / grid.cell_width(),
+             static_cast<double>(grid.size.height) / grid.cell_height(), picture);
+    finishing.pictures->push_back(
+        {fmt::format("Probability of {}, from blue through yellow to red: {} of {} positive, in {}",
+                     classifier_.classes[mapped_], with_commas(positive),
+                     counted(std::ssize(map.cells()), "tile"), counted(std::ssize(regions), "region")),
+         io::encode_jpeg(picture, 90)});
+  }
+  return positive;
+}
+
+}  // namespace oncoscale::classification

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "classification/classifier.hpp"
+#include "tiling/application.hpp"
+#include "tiling/compute.hpp"
+
+namespace oncoscale::classification {
+
+constexpr int64_t kLeastStep = 4, kGreatestStep = 2048;
+
+struct ClassifyOptions {
+  std::optional<int64_t> step;  ///< between patches, in pixels of the model's scale; by default, a patch
+  std::optional<std::string> mapped_class;  ///< by default "tumour", or else the last
+  float threshold = 0.5;
+  int64_t least_region = 1;  ///< in cells
+};
+
+/// `oncoscale classify`: a grid of cells lies on the slide, and each cell on tissue gets the model's answer
+/// for the patch round its centre.
+class Classification : public tiling::Application {
+ public:
+  /// Throws a UsageError if the model has no scale, or no such class.
+  Classification(Classifier classifier, const tiling::Compute& compute, const ClassifyOptions& options);
+
+  [[nodiscard]] tiling::Description describe() const override;
+  void add_settings(io::Json& settings) const override;
+  nn::Buffer allocate(std::size_t bytes) override { return nn::allocate_aligned(bytes); }
+  std::unique_ptr<tiling::Lane> make_lane(StageTimes& times) override;
+  int64_t finish_slide(const tiling::Finishing& finishing) override;
+
+ private:
+  Classifier classifier_;
+  tiling::Compute compute_;
+  ClassifyOptions options_;
+  int mapped_;
+  tiling::TileSpec spec_;
+};
+
+}  // namespace oncoscale::classification

@@ -1,0 +1,55 @@
+#include "classification/classifier.hpp"
+
+#include <set>
+
+#include "core/error.hpp"
+#include "core/text.hpp"
+#include "io/scale.hpp"
+#include "nn/metadata.hpp"
+#include "nn/train/predictor.hpp"
+
+namespace oncoscale::classification {
+
+std::string class_name(std::string_view label) {
+  const std::string name = to_lower(trim(label));
+  return name == "tumor" ? "tumour" : name;
+}
+
+std::optional<int> Classifier::find_class(std::string_view label) const {
+  for (const bool by_name : {true, false}) {
+    for (int i = 0; i < std::ssize(classes); ++i) {
+      if (class_name(label) == (by_name ? classes[i] : std::to_string(i))) return i;
+    }
+  }
+  return std::nullopt;
+}
+
+bool classifies_tissue(const nn::Model& model) {
+  return model.metadata.contains("classes");
+}
+
+Classifier load_classifier(const models::ModelChoice& choice) {
+  const nn::Model model = models::open_model(choice);
+  try {
+    const nn::Metadata metadata(model);
+    if (!classifies_tissue(model))
+      fail(
+          "it does not name its classes. If it classifies tissue, pass --classes; if it finds nuclei, use "
+          "detect");
+    Classifier classifier{
+        std::filesystem::path(choice.model).filename(), metadata.licence(), model.hash, {}, {},
+        nn::thaw(model, metadata.conventions())};
+    if (metadata.has("mpp")) classifier.mpp = metadata.number("mpp", 0, io::kLeastMpp, io::kGreatestMpp);
+    const std::string list = metadata.text("classes", "");
+    for (const std::string_view name : split(list, ',')) classifier.classes.push_back(class_name(name));
+    const std::set distinct(classifier.classes.begin(), classifier.classes.end());
+    if (const int64_t count = nn::Predictor::classes_of(classifier.graph);
+        std::ssize(classifier.classes) != count || std::ssize(distinct) != count || distinct.contains(""))
+      metadata.refuse("classes", fmt::format("{} different names with commas between", count));
+    return classifier;
+  } catch (const Error& error) {
+    fail<UsageError>("{}: {}", choice.model, error.what());
+  }
+}
+
+}  // namespace oncoscale::classification

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/built_in.hpp"
+#include "nn/train/graph.hpp"
+
+namespace oncoscale::classification {
+
+/// A model that names the tissue in a patch.
+struct Classifier {
+  std::string name;
+  std::string licence;  ///< empty if the model states none
+  std::uint64_t hash = 0;
+  std::optional<double> mpp;
+  std::vector<std::string> classes;
+  nn::Graph graph;
+
+  /// The place of a label among the classes: by name in any letter case, or by number.
+  [[nodiscard]] std::optional<int> find_class(std::string_view label) const;
+};
+
+/// In lower case, and with one spelling of "tumour".
+std::string class_name(std::string_view label);
+
+/// Whether its metadata says that it classifies tissue, and does not find nuclei.
+bool classifies_tissue(const nn::Model& model);
+
+/// Errors name the model.
+Classifier load_classifier(const models::ModelChoice& choice);
+
+}  // namespace oncoscale::classification

@@ -1,0 +1,50 @@
+#include "cli/model_options.hpp"
+
+#include <array>
+
+namespace oncoscale::cli {
+
+namespace {
+
+/// An option that replaces one key of a model's metadata.
+struct MetadataOption {
+  int uses;
+  const char *name, *key, *placeholder, *help;
+};
+
+constexpr int kEither = kFindsNuclei | kClassifiesTissue;
+constexpr std::array kMetadataOptions{
+    MetadataOption{kFindsNuclei, "threshold", "threshold", "P", "the probability that a nucleus must exceed"},
+    MetadataOption{kFindsNuclei, "locate", "locate", "HOW", "from map to nuclei: centroids or peaks"},
+    MetadataOption{kFindsNuclei, "stride", "output_stride", "S",
+                   "pixels between samples of the map; any divisor of the network's stride"},
+    MetadataOption{kEither, "model-mpp", "mpp", "X", "microns per pixel that the model was trained at"},
+    MetadataOption{kEither, "model-input", "input", "TEXT",
+                   "'RGB in 0..1', 'RGB in 0..255', or the same with BGR"},
+    MetadataOption{kEither, "model-mean", "mean", "A,B,C", "subtracted from the input's channels"},
+    MetadataOption{kEither, "model-std", "std", "A,B,C", "and then dividing them"},
+    MetadataOption{kEither, "model-outputs", "outputs", "WHAT",
+                   "probabilities, logits, or auto to tell from the last layer"},
+    MetadataOption{kFindsNuclei, "nucleus-class", "nucleus_class", "N",
+                   "which output means nucleus, counting from 0"},
+    MetadataOption{kClassifiesTissue, "classes", "classes", "A,B", "the names of a tissue model's outputs"}};
+
+}  // namespace
+
+void add_model_options(Options& options, int uses) {
+  options.section("Settings that replace the model's own");
+  for (const MetadataOption& option : kMetadataOptions) {
+    if ((option.uses & uses) != 0) options.add(option.name, option.placeholder, option.help);
+  }
+  options.add("patch", "N", "the side of a patch, if the model's input has no fixed size");
+}
+
+models::ModelChoice read_model_choice(const Options& options, const std::string& model) {
+  models::ModelChoice choice{model, options.integer("patch", 1, nn::kMaxPatch)};
+  for (const MetadataOption& option : kMetadataOptions) {
+    if (const auto value = options.text(option.name)) choice.metadata[option.key] = *value;
+  }
+  return choice;
+}
+
+}  // namespace oncoscale::cli

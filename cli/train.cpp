@@ -1,0 +1,171 @@
+// The commands train nuclei and train tissue.
+#include "cli/model_options.hpp"
+#include "cli/train_options.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "nn/train/architectures.hpp"
+#include "training/nuclei/task.hpp"
+#include "training/tissue/labels.hpp"
+#include "training/tissue/task.hpp"
+
+namespace oncoscale::cli {
+
+namespace {
+
+void add_image_options(Options& options) {
+  options.add("validation", "DATA",
+              "what chooses the model; several with commas between (default: a share of the patients)");
+  options.add("validation-share", "X", "that share", "0.15");
+  options.add("augment", "LIST", "random changes to make, or none", training::Augment().text());
+  options.add("stain-strength", "X", "scales the changes of colour, from 0 to 2", "1");
+  options.add("cache", "SIZE", "memory a rank for decoded images", "1G");
+  add_training_options(options);
+}
+
+/// What both commands read from their options, and the inputs that those name.
+struct ImageJob {
+  training::TrainOptions training;
+  training::Augment augment;
+  training::SplitOptions split;
+  int64_t cache_bytes = 0;
+  std::vector<io::Input> inputs;
+
+  /// Collective. `amend` also gets the arguments.
+  ImageJob(const Options& options, const Job& job,
+           const std::function<void(const std::vector<std::string>&, std::vector<io::Input>&)>& amend) {
+    std::vector<std::string> data;
+    job.comm.together([&] {
+      data = options.operands(1);
+      training = read_training_options(options);
+      augment = training::Augment::from_names(options.list("augment"));
+      augment.stain_strength = options.number("stain-strength", 0, 2).value();
+      split = {options.number("validation-share", 0.001, 0.9).value(), 0, training.seed};
+      cache_bytes = options.bytes("cache", 1 << 20).value();
+    });
+    // Validation data comes first, so an input that is named on both sides only validates.
+    const std::vector<std::string> validation = options.list("validation");
+    if (!validation.empty()) split.given = std::ssize(job.find_inputs(validation));
+    data.insert(data.begin(), validation.begin(), validation.end());
+    inputs = job.find_inputs(data, [&](std::vector<io::Input>& found) { amend(data, found); });
+  }
+};
+
+training::NucleusModel read_nucleus_model(const Options& options, std::uint64_t seed) {
+  if (const auto from = options.text("from")) {
+    for (const char* name : {"architecture", "channels"}) {
+      if (options.text(name))
+        fail<UsageError>("--{} is for a new network, so it cannot go with --from", name);
+    }
+    return training::NucleusModel::from(read_model_choice(options, *from));
+  }
+  for (const char* name :
+       {"model-input", "model-mean", "model-std", "model-outputs", "nucleus-class", "patch"}) {
+    if (options.text(name)) fail<UsageError>("--{} describes a model to fine-tune, so it needs --from", name);
+  }
+  const double mpp = options.number("model-mpp", io::kLeastMpp, io::kGreatestMpp).value_or(0.5);
+  const bool lenet = options.choice("architecture", {"compact", "lenet"}) == 1;
+  if (lenet && options.text("channels")) fail<UsageError>("--channels is for the compact network");
+  training::NucleusModel model =
+      lenet ? training::NucleusModel::lenet(mpp, seed)
+            : training::NucleusModel::compact(options.integer("channels", 1, 256).value_or(16), mpp, seed);
+  for (const auto& [key, value] : read_model_choice(options, "").metadata) {
+    if (key == "locate" || key == "output_stride") model.metadata[key] = value;
+  }
+  return model;
+}
+
+ExitCode train_nuclei(const Arguments& arguments) {
+  Options options("train nuclei", "DATA... -o DIR [OPTION...]",
+                  "Trains a nucleus detector, into DIR/model.onnx. DATA is images or slides, folders of "
+                  "them, or a manifest.\n"
+                  "Beside each lies NAME.csv (x,y centres), NAME.geojson (QuPath), NAME.xml (ASAP, "
+                  "ImageScope) or NAME.mask.png.");
+  options.add("architecture", "A", "compact or lenet (default: compact)");
+  options.add("channels", "N", "of the compact network (default: 16)");
+  options.add("from", "MODEL",
+              "fine-tune this instead: " + models::built_in_names() + ", or any ONNX file that detect takes");
+  add_image_options(options);
+  add_model_options(options, kFindsNuclei);
+  return run_job(options, arguments, [&](const Job& job) {
+    const ImageJob given(options, job, [](const auto& /*data*/, std::vector<io::Input>& inputs) {
+      detection::attach_annotations(inputs);
+    });
+    std::optional<training::NucleusModel> model;
+    std::optional<double> threshold;
+    job.comm.together([&] {
+      model = read_nucleus_model(options, given.training.seed);
+      threshold = options.number("threshold", 0, 1);
+    });
+    const training::Setting setting{job.comm, job.placement, job.options, job.choose_compute(), given.inputs};
+    training::Corpus corpus(setting, given.cache_bytes, training::NucleusData::examine);
+    std::optional<training::NucleusData> data;
+    std::optional<training::NucleusTask> task;
+    job.comm.together([&] {
+      data.emplace(corpus, model->mpp, given.split);
+      task.emplace(*data, std::move(*model), given.augment, threshold, setting);
+    });
+    return training::run_training(setting, given.training, *task, corpus.outcomes(data->nucleus_counts()));
+  });
+}
+
+training::TissueOptions read_tissue_options(const Options& options, const ImageJob& given) {
+  training::TissueOptions tissue{.patch = options.integer("patch", nn::kLeastCancerNetPatch, nn::kMaxPatch),
+                                 .mpp = options.number("model-mpp", io::kLeastMpp, io::kGreatestMpp),
+                                 .classes = options.list("classes"),
+                                 .augment = given.augment,
+                                 .split = given.split,
+                                 .dropout = static_cast<float>(options.number("dropout", 0, 0.9).value())};
+  const std::string weights = to_lower(options.text("class-weights").value());
+  tissue.balanced = weights == "balanced";
+  if (tissue.balanced || weights == "none") return tissue;
+  for (const std::string_view text : split(weights, ',')) {
+    tissue.class_weights.push_back(parse_number(text).value_or(0));
+    if (tissue.class_weights.back() <= 0 || tissue.class_weights.back() > 1e6)
+      options.refuse("class-weights", "balanced, none, or positive numbers with commas between");
+  }
+  return tissue;
+}
+
+ExitCode train_tissue(const Arguments& arguments) {
+  Options options("train tissue", "DATA... -o DIR [OPTION...]",
+                  "Trains CancerNet to classify tissue, into DIR/model.onnx. DATA is a labelled tile store, "
+                  "a folder with a\n"
+                  "folder of patches for each class, or a manifest with the columns path and label.");
+  options.add("patch", "N",
+              "pixels a side, from the centre of each tile (default: the whole of the smallest)");
+  options.add("model-mpp", "X", "microns per pixel to train at (default: the tiles' own)");
+  options.add("dropout", "X", "after each block of convolutions; the original network has 0.25", "0");
+  options.add("classes", "A,B", "their order; of two, the second is the positive one");
+  options.add("class-weights", "W", "balanced, none, or a number for each class", "balanced");
+  add_image_options(options);
+  return run_job(options, arguments, [&](const Job& job) {
+    const ImageJob given(options, job, [&](const auto& data, std::vector<io::Input>& inputs) {
+      training::refuse_empty_classes(data, inputs, job.options.output);
+    });
+    training::TissueOptions tissue;
+    job.comm.together([&] { tissue = read_tissue_options(options, given); });
+    const training::Setting setting{job.comm, job.placement, job.options, job.choose_compute(), given.inputs};
+    training::Corpus corpus(setting, given.cache_bytes, training::Tiles::examine);
+    std::optional<training::TissueTask> task;
+    job.comm.together([&] { task.emplace(corpus, tissue); });
+    return training::run_training(setting, given.training, *task, corpus.outcomes(task->counts()));
+  });
+}
+
+}  // namespace
+
+ExitCode train(const Arguments& arguments) {
+  const std::string what = arguments.empty() ? "" : arguments[0];
+  if (what == "nuclei") return train_nuclei({arguments.begin() + 1, arguments.end()});
+  if (what == "tissue") return train_tissue({arguments.begin() + 1, arguments.end()});
+  if (what != "--help" && what != "-h")
+    fail<UsageError>("say what to train: oncoscale train nuclei, or oncoscale train tissue");
+  fmt::print(
+      "Usage: oncoscale train WHAT DATA... -o DIR [OPTION...]\n\n"
+      "  nuclei      a model for detect, from images with their nuclei marked\n"
+      "  tissue      a model for classify, from labelled tiles\n\n"
+      "'oncoscale train WHAT --help' lists the options.\n");
+  return kDone;
+}
+
+}  // namespace oncoscale::cli

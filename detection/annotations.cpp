@@ -1,0 +1,217 @@
+#include "detection/annotations.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "detection/instance_mask.hpp"
+#include "detection/matching.hpp"
+#include "io/file_kinds.hpp"
+#include "io/remote/url.hpp"
+#include "tiling/labels/outlines.hpp"
+#include "tiling/state.hpp"
+
+namespace oncoscale::detection {
+
+namespace {
+
+namespace fs = io::fs;
+
+/// A smaller outline is a nucleus, and a larger one a region.
+constexpr double kGreatestOutlinedNucleusUm = 50;
+/// Annotation tools let a point on an image's edge stray this far, in pixels.
+constexpr double kEdgeSlack = 1;
+
+struct Box {
+  double left = INFINITY, top = INFINITY, right = -INFINITY, bottom = -INFINITY;
+
+  void add(const std::vector<Level0Point>& points) {
+    for (const auto [x, y] : points)
+      *this = {std::min(left, x), std::min(top, y), std::max(right, x), std::max(bottom, y)};
+  }
+};
+
+template <class Step>
+auto naming(const fs::path& file, Step step) try {
+  return step();
+} catch (const Error& error) {
+  const std::string_view message = error.what();
+  if (message.starts_with(file.string())) throw UsageError(error.what());
+  fail<UsageError>("{}: {}", file.string(), message);
+}
+
+/// Of its area or, if it encloses none, of its corners.
+Level0Point centre_of(const std::vector<Level0Point>& ring) {
+  const Level0Point origin = ring[0];
+  Level0Point moment;
+  Level0Point sum;
+  double twice_area = 0;
+  for (std::size_t i = 0; i < ring.size(); ++i) {
+    const Level0Point a{ring[i].x - origin.x, ring[i].y - origin.y};
+    const Level0Point b{ring[(i + 1) % ring.size()].x - origin.x, ring[(i + 1) % ring.size()].y - origin.y};
+    const double cross = a.x * b.y - b.x * a.y;
+    twice_area += cross;
+    moment = {moment.x + (a.x + b.x) * cross, moment.y + (a.y + b.y) * cross};
+    sum = {sum.x + a.x, sum.y + a.y};
+  }
+  const auto count = static_cast<double>(ring.size());
+  if (std::abs(twice_area) < 2) return {origin.x + sum.x / count, origin.y + sum.y / count};
+  return {origin.x + moment.x / (3 * twice_area), origin.y + moment.y / (3 * twice_area)};
+}
+
+/// Areas are kept to about a micron.
+double spacing_of(const AnnotatedImage& image) {
+  return std::max(1.0, std::floor(1 / image.mpp.y));
+}
+
+void add_outlines(const fs::path& file, const AnnotatedImage& image, Annotations& annotations) {
+  const auto add_nucleus = [&](Level0Point from_corner) {
+    annotations.nuclei.push_back({from_corner.x - 0.5, from_corner.y - 0.5});
+  };
+  tiling::Area ignored(image.size, spacing_of(image));
+  for (const tiling::Outline& outline : tiling::read_outlines(file, image.bounds, tiling::Marks::all)) {
+    Box box;
+    for (const auto& ring : outline.rings) box.add(ring);
+    const double extent_um =
+        std::max((box.right - box.left) * image.mpp.x, (box.bottom - box.top) * image.mpp.y);
+    if (outline.negative || std::ranges::any_of(outline.classes, [](const std::string& name) {
+          return to_lower(name).starts_with("ignore");
+        })) {
+      ignored.add(outline);
+    } else if (extent_um < 0) {
+      std::ranges::for_each(outline.points, add_nucleus);
+    } else if (outline.detection || extent_um <= kGreatestOutlinedNucleusUm) {
+      add_nucleus(centre_of(std::ranges::max(outline.rings, {}, &std::vector<Level0Point>::size)));
+    } else {
+      if (!annotations.regions) annotations.regions.emplace(image.size, spacing_of(image));
+      annotations.regions->add(outline);
+    }
+  }
+  const int64_t beyond = std::ranges::count_if(annotations.nuclei, [&](Level0Point at) {
+    return annotations.regions && !annotations.regions->contains(at.x + 0.5, at.y + 0.5);
+  });
+  const std::string loss = fmt::format(
+      "an outline over {} microns across is a region, and {} of the {} nuclei lie outside every region",
+      kGreatestOutlinedNucleusUm, beyond, annotations.nuclei.size());
+  if (2 * beyond > std::ssize(annotations.nuclei))
+    fail("{}; remove such outlines, or draw one round all that is marked", loss);
+  if (beyond > 0) log_warning("{}: {}, so they are left out", file.string(), loss);
+  if (!ignored.empty()) annotations.ignored.push_back(std::move(ignored));
+}
+
+tiling::Area read_area(const fs::path& file, const AnnotatedImage& image) {
+  return naming(file, [&] {
+    return tiling::Area::from_image(*io::open_slide(file), {}, image.size, spacing_of(image));
+  });
+}
+
+std::optional<fs::path> beside(const io::Input& input, const std::string& ending) {
+  const fs::path file = fs::path(input.path).replace_extension(ending);
+  std::error_code ignored;
+  return fs::exists(file, ignored) ? std::optional(file) : std::nullopt;
+}
+
+/// Otherwise every nucleus that nobody looked at would count as a mistake, or be learnt as background.
+void require_regions_if_partly_marked(const Annotations& annotations, const AnnotatedImage& image) {
+  constexpr double kLargeMm2 = 4;
+  const auto pixels = static_cast<double>(image.bounds.size().area());
+  if (annotations.regions || annotations.nuclei.empty() ||
+      pixels * image.mpp.x * image.mpp.y < kLargeMm2 * 1e6)
+    return;
+  Box box;
+  box.add(annotations.nuclei);
+  if ((box.right - box.left) * (box.bottom - box.top) < pixels / 16)
+    fail(
+        "its nuclei lie in a small part of a large slide. Draw an outline round each region in which every "
+        "nucleus is marked, or give the regions as an image in a manifest's mask column");
+}
+
+}  // namespace
+
+bool Annotations::counts(Level0Point point) const {
+  const auto holds = [&](const tiling::Area& area) { return area.contains(point.x + 0.5, point.y + 0.5); };
+  return (!regions || holds(*regions)) && std::ranges::none_of(ignored, holds);
+}
+
+Bytes Annotations::pack() const {
+  Packer packer;
+  packer.put(nuclei, outside, regions ? regions->pack() : Bytes());
+  for (const tiling::Area& area : ignored) packer.put(area.pack());
+  return packer.take();
+}
+
+Annotations Annotations::unpack(std::string_view bytes) {
+  Unpacker fields(bytes);
+  Annotations result{.nuclei = fields.get<std::vector<Level0Point>>(),
+                     .outside = fields.get<std::vector<Level0Point>>()};
+  if (const auto regions = fields.get<std::string_view>(); !regions.empty())
+    result.regions = tiling::Area::unpack(regions);
+  while (!fields.done()) result.ignored.push_back(tiling::Area::unpack(fields.get<std::string_view>()));
+  return result;
+}
+
+Annotations read_annotations(const io::Input& input, const AnnotatedImage& image) {
+  Annotations annotations;
+  if (!input.mask.empty() && !io::is_url(input.mask)) annotations.regions = read_area(input.mask, image);
+  if (const auto file = beside(input, ".ignore.png")) annotations.ignored.push_back(read_area(*file, image));
+  naming(input.points, [&] {
+    if (tiling::holds_outlines(input.points)) {
+      std::optional<tiling::Area> from_mask = std::exchange(annotations.regions, std::nullopt);
+      add_outlines(input.points, image, annotations);
+      if (!annotations.regions) annotations.regions = std::move(from_mask);
+    } else {
+      annotations.nuclei = io::is_image(input.points)
+                               ? read_instance_mask(input.points, image.size, image.mpp)
+                               : read_points(input.points);
+    }
+    require_regions_if_partly_marked(annotations, image);
+  });
+
+  const auto is_outside = [&](Level0Point at) {
+    return std::min(at.x, at.y) < -0.5 - kEdgeSlack ||
+           at.x > static_cast<double>(image.size.width) - 0.5 + kEdgeSlack ||
+           at.y > static_cast<double>(image.size.height) - 0.5 + kEdgeSlack;
+  };
+  std::ranges::copy_if(annotations.nuclei, std::back_inserter(annotations.outside), is_outside);
+  std::erase_if(annotations.nuclei,
+                [&](Level0Point at) { return is_outside(at) || !annotations.counts(at); });
+  std::ranges::sort(annotations.nuclei, {}, [](Level0Point at) { return std::pair(at.y, at.x); });
+  return annotations;
+}
+
+void attach_annotations(std::vector<io::Input>& inputs) {
+  for (io::Input& input : inputs) {
+    for (const char* ending : {".truth.csv", ".csv", ".CSV", ".tsv", ".geojson", ".geojson.gz", ".json",
+                               ".xml", ".XML", ".mask.png", ".mask.tif", ".mask.tiff"}) {
+      if (input.points.empty()) input.points = beside(input, ending).value_or("");
+    }
+    const std::string stem = fs::path(input.path).stem();
+    if (input.points.empty())
+      fail<UsageError>(
+          "{0}: no annotations; put {1}.csv (x,y centres), {1}.geojson, {1}.xml or {1}.mask.png beside it, "
+          "or name a file in a manifest's points column",
+          input.path, stem);
+    const fs::path points(input.points);
+    const fs::path name = io::extension_of(points) == ".gz" ? points.stem().stem() : points.stem();
+    if (tiling::SlideState(tiling::JobState(points.parent_path()), name).outputs().has(points.filename()))
+      fail<UsageError>(
+          "{} was written by oncoscale, so it is not an annotation; name the right file in a manifest's "
+          "points column",
+          input.points);
+  }
+}
+
+void check_annotations(const io::Input& input) {
+  naming(input.points, [&] {
+    if (tiling::holds_outlines(input.points)) {
+      tiling::read_outlines(input.points, {}, tiling::Marks::all);
+    } else if (io::is_image(input.points)) {
+      check_instance_mask(input.points);
+    } else {
+      read_points(input.points);
+    }
+  });
+}
+
+}  // namespace oncoscale::detection

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "core/geometry.hpp"
+#include "io/slide.hpp"
+
+namespace oncoscale::detection {
+
+/// The centres of the nuclei in an image of `size` that is 0 outside them. Each has a number or a colour of
+/// its own; if all have the same, each connected patch is one. Errors give the cause.
+std::vector<Level0Point> read_instance_mask(const std::filesystem::path& file, Size size, io::Mpp mpp);
+
+/// Throws if it cannot be decoded.
+void check_instance_mask(const std::filesystem::path& file);
+
+}  // namespace oncoscale::detection

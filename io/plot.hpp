@@ -1,0 +1,24 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+namespace oncoscale::io {
+
+/// A chart of lines or bars. Its axes fit the data.
+struct Plot {
+  struct Series {
+    enum Style { line, dashed, bars };
+    std::string name;  ///< for the legend, unless empty
+    std::vector<std::array<double, 2>> points;
+    Style style = line;
+  };
+  std::string caption, x_label, y_label;
+  std::vector<Series> series;
+
+  /// For a page with the report's style sheet.
+  [[nodiscard]] std::string svg() const;
+};
+
+}  // namespace oncoscale::io

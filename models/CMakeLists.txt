@@ -1,0 +1,5 @@
+oncoscale_library(models built_in.cpp PUBLIC oncoscale::nn)
+oncoscale_embed(oncoscale_models nuclei_model nuclei.onnx)
+oncoscale_embed(oncoscale_models nuclei_open_model nuclei-open.onnx)
+oncoscale_embed(oncoscale_models lenet_model lenet.onnx)
+oncoscale_embed(oncoscale_models tissue_model tissue.onnx)

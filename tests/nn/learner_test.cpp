@@ -1,0 +1,164 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "nn/onnx_export.hpp"
+#include "nn/train/architectures.hpp"
+#include "nn/train/predictor.hpp"
+#include "tests/support/errors.hpp"
+#include "tests/support/random_classifier.hpp"
+#include "tests/support/random_graph.hpp"
+
+namespace oncoscale::test {
+namespace {
+
+using testing::FloatNear;
+using testing::Pointwise;
+
+/// Behaves as a GPU does towards a learner: memory of its own, which starts as NaN, and sums in slices.
+class SimulatedGpu : public nn::Machine {
+ public:
+  [[nodiscard]] bool is_host() const override { return false; }
+  [[nodiscard]] int64_t slices(const nn::Batch& /*in*/) const override { return 5; }
+  nn::Buffer allocate(std::size_t bytes) override {
+    nn::Buffer buffer = reference_->allocate(bytes);
+    std::memset(buffer.get(), 0xff, bytes);
+    return buffer;
+  }
+  void launch(const nn::TrainKernel& kernel) override { reference_->launch(kernel); }
+  std::unique_ptr<nn::Convolution> make_convolution(const nn::Convolution::Shape& shape) override {
+    return reference_->make_convolution(shape);
+  }
+
+ private:
+  std::unique_ptr<nn::Machine> reference_ = nn::make_reference_machine();
+};
+
+/// A group of two GPUs whose gradients are equal.
+struct Twins : nn::GpuGroup {
+  void start_sum(float* values, int64_t count) override { pending.emplace_back(values, count); }
+  void join() override {
+    for (const std::span<float> part : std::exchange(pending, {})) {
+      for (float& value : part) value *= 2;
+    }
+  }
+  std::vector<std::span<float>> pending;
+};
+
+std::vector<float> predict(const nn::Graph& graph, const std::vector<std::uint8_t>& rgb) {
+  const auto machine = nn::make_cpu_machine(1);
+  const int64_t each = 3 * graph.patch.area();
+  return nn::Predictor(graph, graph.parameters.values, *machine)
+      .predict(std::ssize(rgb) / each,
+               [&](int64_t i, std::uint8_t* to) { std::copy_n(&rgb[i * each], each, to); });
+}
+
+TEST(Learner, GradientsAreThoseOfFiniteDifferences) {
+  const auto machine = nn::make_reference_machine();
+  for (unsigned seed = 0; seed < 80; ++seed) {
+    const bool smooth = seed % 2 == 0;
+    const Lesson lesson = Lesson::random(seed, smooth);
+    const std::vector<float> gradient = lesson.run(*machine, lesson.graph.parameters.values).gradient;
+    Random random(seed);
+    for (const auto [begin, end, kind] : lesson.graph.parameters.segments) {
+      if (kind == nn::Parameters::Segment::statistics) continue;
+      for (int trial = 0; trial < 4; ++trial) {
+        const int64_t i = begin + random.below(end - begin);
+        const auto loss_at = [&](float change) {
+          std::vector<float> moved = lesson.graph.parameters.values;
+          moved[i] += change;
+          return lesson.run(*machine, moved).loss;
+        };
+        // A step may cross a ReLU's corner, and a shorter one is noisier, so one of several has to agree.
+        double error = INFINITY;
+        for (const float step : {4e-3F, 1e-3F, 2e-4F})
+          error = std::min(error, std::abs((loss_at(step) - loss_at(-step)) / (2 * step) - gradient[i]));
+        EXPECT_LT(error, (smooth ? 2e-4 : 1e-3) + 0.005 * std::abs(gradient[i]))
+            << "seed " << seed << ", parameter " << i;
+      }
+    }
+  }
+}
+
+TEST(Learner, TheProcessorMatchesTheReference) {
+  for (const int threads : {1, 3}) {
+    const auto machine = nn::make_cpu_machine(threads);
+    for (unsigned seed = 0; seed < 60; ++seed)
+      EXPECT_LT(Lesson::random(seed).error_of(*machine), 1e-3) << seed;
+    for (const Lesson& lesson : real_lessons())
+      EXPECT_LT(lesson.error_of(*machine), 1e-3) << lesson.graph.patch.width;
+  }
+}
+
+TEST(Learner, ASimulatedGpuMatchesTheReference) {
+  SimulatedGpu gpu;
+  for (unsigned seed = 0; seed < 60; ++seed) EXPECT_LT(Lesson::random(seed).error_of(gpu), 1e-3) << seed;
+}
+
+TEST(Learner, EveryPartOfAGradientIsHandedOverOnceItIsFinal) {
+  SimulatedGpu gpu;
+  const auto cpu = nn::make_cpu_machine(1);
+  const Lesson lesson = real_lessons().back();
+  for (nn::Machine* machine : std::array<nn::Machine*, 2>{&gpu, cpu.get()}) {
+    std::vector<float> doubled = lesson.run(*machine, lesson.graph.parameters.values).gradient;
+    for (float& value : doubled) value *= 2;
+    int parts = 0;
+    const auto on_ready = [&](std::span<float> part) {
+      parts += part.empty() ? 0 : 1;
+      for (float& value : part) value *= 2;
+    };
+    EXPECT_EQ(lesson.run(*machine, lesson.graph.parameters.values, {.on_ready = on_ready}).gradient, doubled);
+    EXPECT_GT(parts, 1) << "or nothing overlaps the backward pass";
+    Twins twins;
+    if (!machine->is_host()) {
+      EXPECT_EQ(lesson.run(*machine, lesson.graph.parameters.values, {.group = &twins}).gradient, doubled);
+    }
+  }
+}
+
+TEST(Learner, AGraphGivesTheSameAnswersAfterARoundTripThroughOnnx) {
+  std::vector<Lesson> lessons = real_lessons();
+  for (unsigned seed = 0; seed < 60; ++seed) lessons.push_back(Lesson::random(seed));
+  for (const Lesson& lesson : lessons) {
+    const nn::Graph& graph = lesson.graph;
+    const nn::Model model = nn::parse_model(
+        nn::to_onnx({nn::freeze(graph, graph.parameters.values), graph.patch, {{"mpp", "2"}}}), {});
+    EXPECT_EQ(model.metadata.at("mpp"), "2");
+    const std::vector<std::uint8_t> rgb = random_pixels({graph.patch.width, 3 * graph.patch.height}, 1);
+    EXPECT_THAT(predict(nn::thaw(model, {}), rgb), Pointwise(FloatNear(1e-4F), predict(graph, rgb)))
+        << &lesson - lessons.data();
+  }
+}
+
+TEST(Learner, AnyClassifierThatDetectTakesCanBeFineTuned) {
+  const auto machine = nn::make_cpu_machine(1);
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    const RandomClassifier classifier(seed);
+    const nn::Graph graph = nn::thaw(nn::parse_model(classifier.onnx, {}), {});
+    const std::vector<std::uint8_t> rgb = random_pixels(graph.patch, seed);
+    EXPECT_NEAR(predict(graph, rgb).back(), classifier.classify(rgb.data(), 3 * graph.patch.width), 1e-4)
+        << seed;
+    EXPECT_LT(Lesson(graph, 2, graph.patch, seed).error_of(*machine), 1e-3) << seed;
+  }
+}
+
+TEST(Learner, APaddedNetworkIsNotConvertedToRunDensely) {
+  Random random(0);
+  const nn::Graph graph = nn::cancer_net(16, 2, random);
+  EXPECT_THAT(error_of([&] {
+                nn::to_dense({nn::freeze(graph, graph.parameters.values), graph.patch}, {}, 1);
+              }),
+              HasSubstr("it pads its input"));
+}
+
+TEST(Learner, CancerNetTakesAnyPatchSize) {
+  Random random(0);
+  for (const int64_t patch : {8, 9, 50, 97, 105, 256, 511}) {
+    const nn::Graph graph = nn::cancer_net(patch, 3, random);
+    EXPECT_EQ(graph.output(), (nn::Shape{1, 1, 3})) << patch;
+    EXPECT_LT(graph.parameters.values.size(), 5'000'000) << patch;
+  }
+}
+
+}  // namespace
+}  // namespace oncoscale::test

@@ -1,0 +1,148 @@
+#include "training/job.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "core/version.hpp"
+#include "io/remote/url.hpp"
+#include "tiling/job_record.hpp"
+#include "training/report.hpp"
+#include "training/strategy.hpp"
+
+namespace oncoscale::training {
+
+namespace {
+
+constexpr int kMetricsVersion = 1;
+constexpr const char* kModelFile = "model.onnx";
+constexpr const char* kHistoryFile = "history.csv";
+constexpr const char* kMetricsFile = "metrics.json";
+
+tiling::ThreadPlan plan_threads(const Setting& setting) {
+  const int threads = setting.threads();
+  const bool on_gpu = setting.compute.device == tiling::Device::cuda;
+  // A reader that takes a core from a team of threads stalls all of it, so a processor gets few.
+  return {threads, 1, setting.options.readers.value_or(on_gpu ? threads : std::max(1, threads / 8))};
+}
+
+tiling::Description describe(const Setting& setting, const Task::Description& task) {
+  return {.command = "train " + task.name,
+          .title = "Training: " + task.name,
+          .thing = task.thing,
+          .things = task.things,
+          .job_outputs = {kModelFile, kHistoryFile, kMetricsFile},
+          .device = setting.compute.describe(),
+          .notices = task.notices,
+          .lists_slides = false};
+}
+
+/// Stages what the run has made so far. It is called after a stop or a failure too.
+void summarise(const Task& task, const Plan& plan, const Supervisor& supervisor, io::OutputSet& outputs,
+               io::Report& report) {
+  const Record& record = supervisor.record();
+  if (record.history.empty()) return;
+  const Validation best = record.best();
+  const double best_epoch = plan.epochs_at(record.history[record.best_row].at);
+  std::map<std::string, std::string> metadata{
+      {"trained_by", fmt::format("oncoscale {}", version())},
+      {"validation",
+       fmt::format("{} {:.4f} at epoch {:.2f}", task.description().score, best.score, best_epoch)}};
+  if (plan.options.licence) metadata["licence"] = *plan.options.licence;
+  io::write_file(outputs.stage(kModelFile), task.export_model(record.best_parameters, best, metadata));
+  io::write_file(outputs.stage(kHistoryFile), history_table(task, plan, record));
+  io::Json metrics = io::Json::parse(best.metrics);
+  metrics.update({{"epoch", best_epoch}, {"held_out", task.description().held_out}});
+  write_metrics(outputs.stage(kMetricsFile), metrics);
+  log_info("{} is of epoch {:.2f}: validation {} {:.4f}", kModelFile, best_epoch, task.description().score,
+           best.score);
+  if (const int64_t dropped = supervisor.position().dropped; dropped > 0)
+    log_info("{} over the staleness bound of {} {} dropped", counted(dropped, "gradient"), plan.staleness,
+             dropped == 1 ? "was" : "were");
+
+  report.heading("The best model, on the validation data");
+  report.paragraph(fmt::format(
+      "It is of epoch {:.2f}, of {:.2f} trained in {}{}. These data chose it, so report its scores on "
+      "others, with evaluate.",
+      best_epoch, plan.epochs_at(supervisor.position()), duration_text(record.seconds),
+      supervisor.out_of_patience()
+          ? fmt::format("; training ended after {} without a better one", counted(plan.patience, "epoch"))
+          : ""));
+  draw_scores(report, metrics);
+  report.heading("Progress");
+  draw_progress(report, task, plan, supervisor);
+}
+
+io::Json describe_progress(const Plan& plan, const Supervisor& supervisor) {
+  const Position& at = supervisor.position();
+  return {{"epochs", plan.epochs_at(at)},
+          {"steps", at.steps},
+          {"samples", at.samples},
+          {"samples_per_epoch", plan.epoch},
+          {"seconds", supervisor.record().seconds},
+          {"stopped_early", supervisor.out_of_patience()},
+          {"dropped_gradients", at.dropped},
+          {"staleness", supervisor.staleness()}};
+}
+
+}  // namespace
+
+void write_metrics(const io::fs::path& path, const io::Json& metrics) {
+  std::string text = fmt::format("{{\n  \"format_version\": {}", kMetricsVersion);
+  for (const auto& [key, value] : metrics.items())
+    text += fmt::format(",\n  \"{}\": {}", key, io::json_text(value));
+  io::write_file(path, text + "\n}\n");
+}
+
+tiling::JobEnd run_training(const Setting& setting, const TrainOptions& options, const Task& task,
+                            std::vector<tiling::Outcome> outcomes) {
+  const mpi::Comm& comm = setting.comm;
+  tiling::JobRecord job{comm, setting.options,      setting.inputs, describe(setting, task.description()),
+                        "{}", plan_threads(setting)};
+  std::optional<Plan> plan;
+  std::optional<Supervisor> supervisor;
+  std::unique_ptr<nn::Machine> machine;
+  comm.together([&] {
+    plan.emplace(options, task.description(), comm.size());
+    machine = setting.compute.make_machine(job.plan.threads);
+    if (!comm.is_root()) return;
+    supervisor.emplace(task, *plan, setting.options.output, setting.options.overwrite);
+    job.claim_folder(R"({"command":"train"})");
+    job.settings = supervisor->settings();
+    job.outcomes = std::move(outcomes);
+  });
+  job.summarise = [&](io::OutputSet& outputs, io::Report& report) {
+    summarise(task, *plan, *supervisor, outputs, report);
+  };
+  job.amend_record = [&](io::Json& record) { record["training"] = describe_progress(*plan, *supervisor); };
+
+  return tiling::run_and_report(job, setting.placement, [&] {
+    if (comm.all(!comm.is_root() || supervisor->finished())) return true;
+    Snapshot start = Snapshot::unpack(comm.from_root([&] {
+      for (const std::string& notice : task.description().notices) log_info("{}", notice);
+      log_info("{} for up to {} of {}, in batches of {}, by {}",
+               counted(std::ssize(task.initial().values), "parameter"), counted(plan->epochs, "epoch"),
+               counted(plan->epoch, "sample"), plan->batch,
+               plan->strategy == Strategy::downpour
+                   ? fmt::format("downpour with {} and {}", counted(plan->servers, "server"),
+                                 counted(plan->workers, "worker"))
+               : comm.size() > 1 ? "allreduce"
+                                 : "one process");
+      return supervisor->take_start().pack();
+    }));
+    Rank rank{comm,
+              task,
+              *plan,
+              *machine,
+              supervisor ? &*supervisor : nullptr,
+              job.plan.threads,
+              job.plan.readers,
+              job.times};
+    const bool finished =
+        (plan->strategy == Strategy::downpour ? run_downpour : run_allreduce)(rank, std::move(start));
+    job.tiles_computed = rank.samples_computed;
+    return finished;
+  });
+}
+
+}  // namespace oncoscale::training

@@ -1,0 +1,48 @@
+#include "training/plan.hpp"
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace oncoscale::training {
+
+namespace {
+
+constexpr int64_t kUsualEpochs = 30, kLeastUsualSteps = 3000;
+/// What the usual weight decay takes off a weight in one step, at the usual rate.
+constexpr double kUsualShrinkage = 1e-4;
+
+}  // namespace
+
+Plan::Plan(const TrainOptions& given, const Task::Description& task, int ranks)
+    : options(given),
+      strategy(given.strategy.value_or(ranks >= 3 ? Strategy::downpour : Strategy::allreduce)),
+      servers(strategy == Strategy::downpour && ranks > 1 ? given.servers : 0),
+      workers(ranks - servers),
+      optimiser(given.optimiser),
+      epoch(task.samples) {
+  if (ranks == 1) strategy = Strategy::allreduce;  // a lone worker is its own server, and nothing is stale
+  if (workers < 1)
+    fail<UsageError>("--servers {} leaves none of the {} ranks to work; use fewer servers, or more ranks",
+                     servers, ranks);
+  if (workers > epoch)
+    fail<UsageError>("there are more workers ({}) than training samples ({}); use fewer ranks, or more data",
+                     workers, epoch);
+
+  const int64_t least_batch = task.least_batch * (strategy == Strategy::allreduce ? workers : 1);
+  batch = given.batch.value_or(std::max(least_batch, std::min(task.usual_batch, epoch)));
+  if (batch < least_batch)
+    fail<UsageError>("--batch {} is too small: each worker needs {} of it, so it must be at least {}", batch,
+                     counted(task.least_batch, "sample"), least_batch);
+
+  epochs = given.epochs.value_or(std::max(
+      kUsualEpochs,
+      ceil_div(kLeastUsualSteps * std::min(task.usual_batch, epoch) / (task.fine_tunes ? 3 : 1), epoch)));
+  patience = given.patience.value_or(std::max<int64_t>(10, epochs / 2));
+  staleness = given.staleness.value_or(std::max(4, 2 * workers));
+  const double usual = usual_rate(optimiser.method, task.usual_rate);
+  optimiser.rate = given.rate.value_or(usual);
+  optimiser.weight_decay = given.weight_decay.value_or(task.fine_tunes ? 0 : kUsualShrinkage / usual);
+}
+
+}  // namespace oncoscale::training

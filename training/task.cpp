@@ -1,0 +1,37 @@
+#include "training/task.hpp"
+
+namespace oncoscale::training {
+
+namespace {
+
+class GraphStepper : public Stepper {
+ public:
+  GraphStepper(const nn::Graph& graph, nn::Machine& machine, int64_t batch, Size image)
+      : learner_(graph, machine, batch, image, nn::Learner::Mode::train),
+        probabilities_(graph.gives_probabilities),
+        d_output_(batch * learner_.output_shape().size()) {}
+
+  double step(std::span<const float> parameters, const Minibatch& batch, std::span<float> gradient,
+              const nn::Exchange& exchange) override {
+    learner_.set_parameters(parameters);
+    const double loss =
+        nn::cross_entropy(learner_.forward(batch.inputs.data(), batch.seed), probabilities_, batch.targets,
+                          exchange.share / static_cast<double>(batch.targets.size()), d_output_);
+    learner_.backward(d_output_, gradient, exchange);
+    return loss;
+  }
+
+ private:
+  nn::Learner learner_;
+  bool probabilities_;
+  std::vector<float> d_output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stepper> make_graph_stepper(const nn::Graph& graph, nn::Machine& machine, int64_t batch,
+                                            Size image) {
+  return std::make_unique<GraphStepper>(graph, machine, batch, image);
+}
+
+}  // namespace oncoscale::training

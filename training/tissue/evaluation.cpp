@@ -1,0 +1,139 @@
+#include "training/tissue/evaluation.hpp"
+
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
+
+#include <atomic>
+#include <utility>
+
+#include "core/hash.hpp"
+#include "core/log.hpp"
+#include "core/text.hpp"
+#include "core/threads.hpp"
+#include "io/table.hpp"
+#include "mpi/stop.hpp"
+#include "tiling/job_record.hpp"
+#include "training/report.hpp"
+#include "training/tissue/data.hpp"
+
+namespace oncoscale::training {
+
+namespace {
+
+constexpr const char* kMetricsFile = "metrics.json";
+constexpr const char* kPredictionsFile = "predictions.csv";
+constexpr int64_t kChunk = 256;
+
+/// This rank's run of the tiles; nothing after a stop request.
+std::optional<Tiles::Answers> classify_share(const Setting& setting, const nn::Graph& graph,
+                                             const Tiles& tiles, tiling::JobRecord& job) {
+  const int64_t begin = tiles.size() * setting.comm.rank() / setting.comm.size();
+  const int64_t count = tiles.size() * (setting.comm.rank() + 1) / setting.comm.size() - begin;
+  std::vector<Bytes> chunks(ceil_div(count, kChunk));
+  std::atomic<int64_t> next = 0;
+  parallel_for(std::min<int64_t>(job.plan.lanes, std::ssize(chunks)), job.plan.lanes, [&](int64_t /*lane*/) {
+    const StageTimer timer(job.times, "infer");
+    const std::unique_ptr<nn::Machine> machine = setting.compute.make_machine(1);
+    nn::Predictor predictor(graph, graph.parameters.values, *machine);
+    for (int64_t chunk = next++; chunk < std::ssize(chunks) && !mpi::stop_requested(); chunk = next++)
+      chunks[chunk] = tiles
+                          .classify(predictor, graph.patch, std::min(kChunk, count - chunk * kChunk),
+                                    [&](int64_t i) { return begin + chunk * kChunk + i; })
+                          .pack();
+  });
+  if (std::ranges::count(chunks, "") > 0) return std::nullopt;
+  job.tiles_computed = count;
+  return Tiles::Answers::join(chunks);
+}
+
+void write_predictions(const io::fs::path& path, const Tiles& tiles, const Tiles::Answers& answers,
+                       const std::vector<std::string>& classes) {
+  io::OutputFile file(path);
+  std::string text = "input,x,y,label";
+  for (const std::string& name : classes) text += "," + io::csv_cell("p_" + name);
+  text += '\n';
+  for (int64_t i = 0; i < tiles.size(); ++i) {
+    if (answers.labels[i] < 0) continue;
+    const auto [input, label, rect] = tiles.at(i);
+    const Rect level0 = tiles.corpus().items()[input].scale.to_level0(rect);
+    text += fmt::format(
+        "{},{},{},{},{:.6f}\n", io::csv_cell(tiles.corpus().inputs()[input].name), level0.x, level0.y,
+        io::csv_cell(classes[label]),
+        fmt::join(std::span(answers.probabilities).subspan(i * classes.size(), classes.size()), ","));
+    if (text.size() > 1 << 20) file.write(std::exchange(text, {}));
+  }
+  file.write(text);
+  file.close();
+}
+
+}  // namespace
+
+tiling::JobEnd evaluate_tissue(const Setting& setting, const classification::Classifier& classifier) {
+  const mpi::Comm& comm = setting.comm;
+  Corpus corpus(setting, tiling::kCacheBytes, Tiles::examine);
+  corpus.set_scale(classifier.mpp);
+  tiling::Description description{.command = "evaluate",
+                                  .title = "Evaluation of tissue classification",
+                                  .thing = "tile",
+                                  .things = "tiles",
+                                  .job_outputs = {kMetricsFile, kPredictionsFile},
+                                  .device = setting.compute.describe(),
+                                  .lists_slides = false};
+  if (classifier.mpp && std::ranges::any_of(corpus.items(), [](const Corpus::Item& item) {
+        return item.usable() && !item.mpp;
+      }))
+    description.notices.push_back(fmt::format(
+        "Patches that state no scale are taken to be at the model's, {} µm per pixel; --mpp gives another.",
+        *classifier.mpp));
+  const io::Json settings{{"model", classifier.name},
+                          {"model_hash", to_hex(classifier.graph.hash() ^ classifier.hash)},
+                          {"classes", classifier.classes},
+                          {"data_hash", to_hex(corpus.hash())}};
+  const int lanes =
+      setting.compute.device == tiling::Device::cuda ? std::min(4, setting.threads()) : setting.threads();
+  tiling::JobRecord job{comm,        setting.options,         setting.inputs,
+                        description, io::json_text(settings), {setting.threads(), lanes, 0}};
+
+  std::optional<Tiles> tiles;
+  comm.together([&] {
+    tiles.emplace(corpus, classifier.classes,
+                  [&](std::string_view label) { return classifier.find_class(label); });
+    tiles->require_room_for(classifier.graph.patch);
+    job.description.notices.push_back(tiles->census(classifier.classes));
+    if (!comm.is_root()) return;
+    job.claim_folder(job.settings);
+    job.outcomes = corpus.outcomes(tiles->counts());
+    for (const std::string& notice : job.description.notices) log_info("{}", notice);
+  });
+
+  Tiles::Answers answers;
+  job.summarise = [&](io::OutputSet& outputs, io::Report& report) {
+    if (answers.labels.empty()) return;
+    const ClassScores scores = answers.scores(std::ssize(classifier.classes));
+    const io::Json metrics = io::Json::parse(io::json_text(scores.to_json(classifier.classes)));
+    write_metrics(outputs.stage(kMetricsFile), metrics);
+    write_predictions(outputs.stage(kPredictionsFile), *tiles, answers, classifier.classes);
+    const auto shown = [](double value) {
+      return std::isnan(value) ? "undefined" : fmt::format("{:.3f}", value);
+    };
+    log_info("AUC {}, accuracy {}, sensitivity {}, specificity {}", shown(scores.auc), shown(scores.accuracy),
+             shown(scores.sensitivity), shown(scores.specificity));
+    report.heading("Scores");
+    draw_scores(report, metrics);
+  };
+  return tiling::run_and_report(job, setting.placement, [&] {
+    std::optional<Tiles::Answers> mine;
+    comm.together([&] { mine = classify_share(setting, classifier.graph, *tiles, job); });
+    if (!comm.all(mine.has_value())) return false;
+    answers = Tiles::Answers::join(comm.gather(mine->pack()));
+    for (int64_t i = 0; i < std::ssize(answers.labels); ++i) {
+      if (answers.labels[i] >= 0) continue;
+      const Tiles::Tile lost = tiles->at(i);
+      job.outcomes[lost.input].add_damage(
+          {corpus.items()[lost.input].scale.to_level0(lost.rect), "it cannot be read, and is not scored"});
+    }
+    return true;
+  });
+}
+
+}  // namespace oncoscale::training
