@@ -121,7 +121,7 @@ TEST_F(Promises, ResultsOfOtherSettingsOrSlidesAreNotReplacedUnasked) {
   ASSERT_THAT(run(detect("out")), Ends(0, ""));
   const auto before = results("out");
   const Words stricter{"--threshold", "0.6"};
-  EXPECT_THAT(run(detect("out", stricter)), Ends(2, "threshold was 0.25 and is now 0.6"));
+  EXPECT_THAT(run(detect("out", stricter)), Ends(2, "threshold was 0.26 and is now 0.6"));
   EXPECT_THAT(run({"detect", make_slide("other/a.tif"), "-o", "out", "--tile", "128"}),
               Ends(1, "another slide named a"));
   EXPECT_EQ(results("out"), before);

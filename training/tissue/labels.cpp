@@ -23,6 +23,13 @@ bool holds(const io::fs::path& folder, const io::fs::path& path) {
   return (path / "").string().starts_with((folder / "").string());
 }
 
+bool holds_results(const io::fs::path& folder) {
+  std::error_code ignored;
+  return std::ranges::any_of(
+      io::fs::recursive_directory_iterator(folder, ignored),
+      [](const io::fs::directory_entry& entry) { return entry.path().filename() == ".oncoscale"; });
+}
+
 }  // namespace
 
 std::string own_label(const io::Input& input) {
@@ -64,7 +71,7 @@ void refuse_empty_classes(const std::vector<std::string>& arguments, const std::
       const auto below = class_folders.lower_bound(folder);
       const bool has_images = below != class_folders.end() && holds(folder, *below);
       if (!has_images && !labels.contains(name) && !name.starts_with('.') && !name.starts_with("__") &&
-          !io::fs::exists(folder / ".oncoscale", ignored))
+          !holds_results(folder))
         fail<UsageError>("the class '{}' is empty: {} holds no images. Fill the folder, or remove it", name,
                          folder.string());
     }
