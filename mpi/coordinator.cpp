@@ -45,6 +45,7 @@ void Coordinator::end() {
 void Coordinator::handle(int from, Note note, Unpacker& fields) {
   switch (note) {
     case Note::ask:
+      if (fields.get<bool>()) dealer_->put_largest_first(from);
       grant(from, fields.get<std::int64_t>());
       units_processed_ += fields.get<std::int64_t>();
       break;

@@ -102,6 +102,10 @@ void Dealer::steal(Hand& thief) {
   std::for_each(taken.rbegin(), taken.rend(), [&](const Card& card) { thief.add_back(card); });
 }
 
+void Dealer::put_largest_first(int rank) {
+  std::ranges::stable_sort(hands_[rank].cards, std::greater{}, &Card::unit_cost);
+}
+
 std::vector<Span> Dealer::draw(int rank, std::int64_t units) {
   Hand& hand = hands_[dealing_ == Dealing::in_order ? 0 : rank];
   if (dealing_ == Dealing::in_order) units = 1;

@@ -57,6 +57,8 @@ class Dealer {
   /// Up to `units` units for a rank, and none only when it will never get more.
   std::vector<Span> draw(int rank, std::int64_t units);
 
+  void put_largest_first(int rank);
+
   /// The cost of what a rank has yet to draw.
   [[nodiscard]] double load(int rank) const { return hands_[rank].cost; }
 

@@ -7,7 +7,7 @@ namespace oncoscale::mpi {
 /// The first byte of a message between a work queue and its coordinator; the fields follow.
 enum class Note : std::uint8_t {
   // To the coordinator
-  ask,      ///< units wanted, units processed so far
+  ask,      ///< whether largest first, units wanted, units processed so far
   deliver,  ///< item, units, receipt
   settle,   ///< item, result
   advance,  ///< bytes processed since the last

@@ -89,7 +89,8 @@ void WorkQueue::ask_if_low(double lease_s) {
   const auto lease =
       static_cast<std::int64_t>(lease_s * static_cast<double>(processed_) / running_.seconds());
   if (backlog_units_ >= std::max<std::int64_t>(waiting_, lease / 2)) return;
-  outbox_.push_back(pack(Note::ask, std::max<std::int64_t>(waiting_, lease), processed_ - reported_));
+  outbox_.push_back(pack(Note::ask, prefers_largest_.exchange(false), std::max<std::int64_t>(waiting_, lease),
+                         processed_ - reported_));
   reported_ = processed_;
   asking_ = true;
 }

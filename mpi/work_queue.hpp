@@ -53,6 +53,9 @@ class WorkQueue {
   /// Whether take() would give one of this rank's own units, as far as it knows, and not a stolen one.
   [[nodiscard]] bool has_own_work() const { return has_own_work_; }
 
+  /// From now on, this rank's own items come in falling order of cost.
+  void prefer_largest() { prefers_largest_ = true; }
+
   /// Waits for an item to conclude. Empty when the queue has ended.
   std::optional<Complete> take_complete();
   void settle(std::int64_t item, std::string_view result);
@@ -77,7 +80,7 @@ class WorkQueue {
   const Comm& comm_;
   MainThread& main_;
   int takers_;
-  std::atomic<bool> ended_ = false, has_own_work_ = true;
+  std::atomic<bool> ended_ = false, has_own_work_ = true, prefers_largest_ = false;
   std::atomic<std::int64_t> unreported_bytes_ = 0;
 
   std::mutex mutex_;  // guards all that follows

@@ -36,6 +36,19 @@ TEST(Schedulers, DealAsThePaperSays) {
       << "the last two are stolen";
 }
 
+TEST(Schedulers, ARankOnAClearlySlowerLinkTakesTheRestLargestFirst) {
+  EXPECT_TRUE((StageRates{10, 5, 100, 80}.link_is_slower()));
+  EXPECT_FALSE((StageRates{10, 10, 100, 95}.link_is_slower()));
+  EXPECT_FALSE((StageRates{1, 0.5, 100, 80}.link_is_slower())) << "too early to tell";
+  EXPECT_FALSE((StageRates{10, 0, 100, 0}.link_is_slower())) << "nothing is cut yet";
+
+  mpi::Dealer dealer({{0, {{0, 0, 1}}, 1}, {1, {{1, 0, 1}}, 2}, {2, {{2, 0, 1}}, 9}, {3, {{3, 0, 1}}, 5}}, 1,
+                     mpi::Dealing::assigned_then_stolen);
+  EXPECT_EQ(dealer.draw(0, 1).at(0).item, 0);
+  dealer.put_largest_first(0);
+  for (const int item : {2, 3, 1}) EXPECT_EQ(dealer.draw(0, 1).at(0).item, item);
+}
+
 TEST(StreamTuner, SettlesOnTheFewestStreamsThatFillTheLink) {
   for (const auto& [streams_that_help, starved, wanted] :
        {std::tuple{1, true, 1}, {4, true, 4}, {100, true, 8}, {100, false, 1}}) {

@@ -157,6 +157,8 @@ class Pipeline {
       lock.lock();
       if (preparing) std::tie(task->state, task->steps) = std::pair(State::prepared, steps);
       queue_.advance(task->steps == 0 ? task->bytes : task->bytes * (end - begin) / task->steps);
+      if (task->steps > 0)
+        rates_.transformed_bytes += job_.inputs[task->input].download_bytes() * (end - begin) / task->steps;
       --task->threads;
       finish_if_done(*task, lock);
     }
@@ -196,12 +198,23 @@ class Pipeline {
     ++ticks_.all;
     ticks_.busy += count(State::transferring) == streams() ? 1 : 0;
     ticks_.starved += idle_ > 0 ? 1 : 0;
+    ticks_.working += job_.plan.threads - idle_;
     if (period_.seconds() < StreamTuner::kPeriodSeconds) return;
-    const double rate = static_cast<double>(received_.exchange(0)) / period_.seconds();
+    const int64_t received = received_.exchange(0);
+    if (overlaps_) compare_stages(received);
+    const double rate = static_cast<double>(received) / period_.seconds();
     if (4 * ticks_.busy > 3 * ticks_.all) tuner_.observe(rate, 4 * ticks_.starved > ticks_.all);
     ticks_ = {};
     period_.restart();
     changed_.notify_all();
+  }
+
+  void compare_stages(int64_t received) {
+    const double tick_s = period_.seconds() / static_cast<double>(ticks_.all);
+    rates_.transferred_bytes += received;
+    rates_.transfer_s += tick_s * static_cast<double>(ticks_.busy);
+    rates_.transformation_s += tick_s * static_cast<double>(ticks_.working) / job_.plan.threads;
+    if (rates_.link_is_slower() && !std::exchange(largest_first_, true)) queue_.prefer_largest();
   }
 
   Ingest& job_;
@@ -216,12 +229,13 @@ class Pipeline {
   std::mutex mutex_;  // guards all that follows
   std::condition_variable changed_;
   std::list<Task> tasks_;
-  bool taking_ = false, dry_ = false, wanted_more_ = false;
+  bool taking_ = false, dry_ = false, wanted_more_ = false, largest_first_ = false;
   int idle_ = 0;
   StreamTuner tuner_;
+  StageRates rates_;
   Stopwatch period_;
   struct {
-    int64_t all = 0, busy = 0, starved = 0;
+    int64_t all = 0, busy = 0, starved = 0, working = 0;
   } ticks_;
 };
 

@@ -9,7 +9,8 @@ namespace {
 
 /// Nothing overlaps a rank's first download or its last cut, so both should be small. Johnson's rule would
 /// have sizes rise if the link is the faster and fall if it is the slower, but which is not known yet. So
-/// from largest first, two slides in three go to a rising start, and the third to a falling end.
+/// from largest first, two slides in three go to a rising start, and the third to a falling end. A rank that
+/// then finds the link to be the slower asks for the rest largest first.
 void rise_and_fall(int ranks, std::vector<mpi::Work>& work) {
   std::vector<int> seen(ranks);
   std::vector<mpi::Work> rising;
@@ -49,6 +50,13 @@ void StreamTuner::observe(double bytes_per_second, bool starved) {
     rate_before_trial_ = bytes_per_second;
     streams_ *= 2;
   }
+}
+
+bool StageRates::link_is_slower() const {
+  constexpr double kLeastSeconds = 4;  // for the tuner to find its streams
+  constexpr double kMargin = 0.85;     // a full scratch folder makes the two rates equal
+  return transfer_s >= kLeastSeconds && static_cast<double>(transferred_bytes) * transformation_s <
+                                            kMargin * static_cast<double>(transformed_bytes) * transfer_s;
 }
 
 }  // namespace oncoscale::tiling

@@ -25,4 +25,13 @@ class StreamTuner {
   int periods_to_rest_ = 0;
 };
 
+/// What a rank's two stages have achieved, while each had work.
+struct StageRates {
+  double transfer_s = 0, transformation_s = 0;
+  int64_t transferred_bytes = 0, transformed_bytes = 0;
+
+  /// False until that is clear.
+  [[nodiscard]] bool link_is_slower() const;
+};
+
 }  // namespace oncoscale::tiling
