@@ -142,6 +142,9 @@ tiling::Description Classification::describe() const {
       fmt::format("A tile is {:.3g} µm wide, and positive if its probability of {} is {} or more.",
                   spec_.mpp * static_cast<double>(spec_.step), classifier_.classes[mapped_],
                   options_.threshold)};
+  if (classifier_.name == "tissue")
+    description.notices.emplace_back(
+        "It knows only breast cancer in lymph nodes. On other tissue its map means nothing.");
   return description;
 }
 

@@ -41,7 +41,7 @@ class Allreduce {
         now_(std::move(snapshot)),
         shard_(share_of_batch(rank, now_.at)),
         group_(join_gpus(rank)),
-        loader_(rank.task, shard_, plan_.options.seed, rank.readers, rank.times),
+        loader_(rank.task, shard_, plan_.options.seed, rank.readers, rank.threads, rank.times),
         gradient_(now_.weights.parameters.size()) {
     comm_.together([&] { stepper_ = rank.task.make_stepper(rank.machine, shard_.count); });
   }

@@ -22,8 +22,8 @@ constexpr const char* kMetricsFile = "metrics.json";
 tiling::ThreadPlan plan_threads(const Setting& setting) {
   const int threads = setting.threads();
   const bool on_gpu = setting.compute.device == tiling::Device::cuda;
-  // A reader that takes a core from a team of threads stalls all of it, so a processor gets few.
-  return {threads, 1, setting.options.readers.value_or(on_gpu ? threads : std::max(1, threads / 8))};
+  // A reader that takes a core from a team of threads stalls all of it, so a team reads for itself.
+  return {threads, 1, setting.options.readers.value_or(on_gpu || threads == 1 ? threads : 0)};
 }
 
 tiling::Description describe(const Setting& setting, const Task::Description& task) {

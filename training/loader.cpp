@@ -7,8 +7,13 @@ Draw draw_at(int64_t place, int64_t epoch_samples, std::uint64_t seed) {
           Random(seed, place).bits()};
 }
 
-Loader::Loader(const Task& task, Shard shard, std::uint64_t seed, int readers, StageTimes& times)
-    : task_(task), shard_(shard), seed_(seed), times_(times), crew_([this](const std::exception_ptr& error) {
+Loader::Loader(const Task& task, Shard shard, std::uint64_t seed, int readers, int threads, StageTimes& times)
+    : task_(task),
+      shard_(shard),
+      seed_(seed),
+      times_(times),
+      threads_(threads),
+      crew_([this](const std::exception_ptr& error) {
         const std::lock_guard lock(mutex_);
         error_ = error;
         close();
@@ -31,9 +36,30 @@ Minibatch Loader::load(int64_t number) const {
   return batch;
 }
 
+// On OpenMP's threads, which would otherwise spin beside these until the next step.
+void Loader::load_in_turn(int64_t first) {
+  const int count = threads_ == 1 ? 1 : std::max(8, threads_);
+  loaded_.resize(count);
+#pragma omp parallel for num_threads(threads_) schedule(dynamic)
+  for (int i = 0; i < count; ++i) {
+    try {
+      loaded_[i] = load(first + i);
+    } catch (...) {
+      const std::lock_guard lock(mutex_);
+      error_ = std::current_exception();
+    }
+  }
+  if (error_) std::rethrow_exception(error_);
+}
+
 Minibatch Loader::next() {
   const int64_t number = taken_++;
-  if (queues_.empty()) return load(number);
+  if (queues_.empty()) {
+    if (loaded_.empty()) load_in_turn(number);
+    Minibatch batch = std::move(loaded_.front());
+    loaded_.pop_front();
+    return batch;
+  }
   const StageTimer timer(times_, "wait");
   if (std::optional<Minibatch> batch = queues_[number % queues_.size()].pop()) return std::move(*batch);
   const std::lock_guard lock(mutex_);

@@ -23,8 +23,8 @@ Draw draw_at(int64_t place, int64_t epoch_samples, std::uint64_t seed);
 /// Loads a shard's batches ahead on threads, and gives them out in order.
 class Loader {
  public:
-  /// With no readers, next() itself loads.
-  Loader(const Task& task, Shard shard, std::uint64_t seed, int readers, StageTimes& times);
+  /// With no readers, the computing `threads` load some batches ahead whenever they have run out.
+  Loader(const Task& task, Shard shard, std::uint64_t seed, int readers, int threads, StageTimes& times);
   ~Loader() { close(); }
   Loader(const Loader&) = delete;
   Loader& operator=(const Loader&) = delete;
@@ -33,13 +33,16 @@ class Loader {
 
  private:
   [[nodiscard]] Minibatch load(int64_t number) const;
+  void load_in_turn(int64_t first);
   void close();
 
   const Task& task_;
   Shard shard_;
   std::uint64_t seed_;
   StageTimes& times_;
+  int threads_;
   int64_t taken_ = 0;
+  std::deque<Minibatch> loaded_;                // without readers
   std::deque<BoundedQueue<Minibatch>> queues_;  // one a reader, and taken from in turn
   std::mutex mutex_;
   std::exception_ptr error_;

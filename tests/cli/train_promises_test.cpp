@@ -35,6 +35,13 @@ TEST_F(Strategies, DownpourWithOneWorkerIsPlainTrainingOnAnyServers) {
   }
 }
 
+TEST_F(Strategies, ATeamThatLoadsForItselfGetsTheSameBatches) {
+  make_patches(20);
+  for (const char* readers : {"0", "1"})
+    ASSERT_THAT(run(tissue(readers, {"--epochs", "3", "--threads", "2", "--readers", readers})), Ends(0, ""));
+  EXPECT_TRUE(parameters("0") == parameters("1"));
+}
+
 TEST_F(Strategies, DownpourLearnsFromShardedBf16Gradients) {
   make_patches(60);
   ASSERT_THAT(run(tissue("out", {"--servers", "2", "--gradients", "bf16"}), {4}),

@@ -1,9 +1,13 @@
 #include <gmock/gmock.h>
+#include <opencv2/imgproc.hpp>
 
 #include <set>
 
+#include "io/opencv.hpp"
 #include "tests/support/errors.hpp"
+#include "tests/support/slides.hpp"
 #include "training/images/augment.hpp"
+#include "training/images/warp.hpp"
 #include "training/loader.hpp"
 #include "training/metrics.hpp"
 #include "training/split.hpp"
@@ -47,6 +51,25 @@ TEST(Augment, APointMovesWithItsPixels) {
     const auto [x, y] = view.from_source(spot);
     EXPECT_LT(std::hypot(x - static_cast<double>(column), y - static_cast<double>(row)), 0.8) << seed;
     EXPECT_THAT(view.to_source({x, y}), testing::Pointwise(testing::DoubleNear(1e-9), spot));
+  }
+}
+
+TEST(Augment, WarpingMatchesOpenCv) {
+  io::Image source = tissue_image({61, 57});
+  for (unsigned seed = 0; seed < 50; ++seed) {
+    Random random(seed);
+    const double c = random.uniform(-0.9, 0.9);
+    const double s = random.uniform(-0.9, 0.9);
+    // The first is a shift, whose taps reach the source's last pixel.
+    const std::array map = seed == 0 ? std::array{1.0, 0.0, 39.5, 0.0, 1.0, 35.5}
+                                     : std::array{c, -s, 30 - 10 * (c - s), s, c, 28 - 10 * (s + c)};
+    io::Image ours({20, 20});
+    io::Image theirs({20, 20});
+    training::warp_cubic(source, map, ours.view());
+    cv::warpAffine(io::as_mat(source), io::as_mat(theirs), cv::Matx23d(map.data()), {20, 20},
+                   cv::INTER_CUBIC | cv::WARP_INVERSE_MAP);
+    EXPECT_LE(difference(ours, theirs), seed == 0 ? 1 : 5)
+        << "a position may round to the next phase; seed " << seed;
   }
 }
 

@@ -12,7 +12,7 @@ void work(Rank& rank, Stepper& stepper, Snapshot start) {
   const Plan& plan = rank.plan;
   const int64_t worker = rank.comm.rank() - plan.servers;
   Loader loader(rank.task, {start.at.drawn + worker * plan.batch, plan.batch, plan.workers * plan.batch},
-                plan.options.seed, rank.readers, rank.times);
+                plan.options.seed, rank.readers, rank.threads, rank.times);
   std::vector<float> parameters = std::exchange(start.weights, {}).parameters;
   std::vector<float> gradient(parameters.size());
   std::vector<nn::Bf16> narrow(plan.options.bf16_gradients ? gradient.size() : 0);

@@ -8,6 +8,7 @@
 #include "core/error.hpp"
 #include "core/text.hpp"
 #include "io/opencv.hpp"
+#include "training/images/warp.hpp"
 
 namespace oncoscale::training {
 
@@ -117,12 +118,15 @@ View::Point View::from_source(Point in_source) const {
 
 void View::draw(io::Image& pixels, const io::ImageView& out) const {
   const Point corner = to_source({0, 0});
-  const cv::Matx23d warp(turn_[0], turn_[1], corner[0] - static_cast<double>(source_.x), turn_[2], turn_[3],
-                         corner[1] - static_cast<double>(source_.y));
+  const std::array map{turn_[0], turn_[1], corner[0] - static_cast<double>(source_.x),
+                       turn_[2], turn_[3], corner[1] - static_cast<double>(source_.y)};
   cv::Mat view = io::as_mat(out);
-  cv::warpAffine(io::as_mat(pixels), view, warp, view.size(),
-                 (keeps_grid_ ? cv::INTER_NEAREST : cv::INTER_CUBIC) | cv::WARP_INVERSE_MAP,
-                 cv::BORDER_REPLICATE);
+  if (keeps_grid_) {
+    cv::warpAffine(io::as_mat(pixels), view, cv::Matx23d(map.data()), view.size(),
+                   cv::INTER_NEAREST | cv::WARP_INVERSE_MAP, cv::BORDER_REPLICATE);
+  } else {
+    warp_cubic(pixels, map, out);
+  }
   if (blur_ > 0.3) {
     cv::GaussianBlur(view, view, {5, 5}, blur_);
   } else if (blur_ < 0) {
