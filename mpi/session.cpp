@@ -1,5 +1,7 @@
 #include "mpi/session.hpp"
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <string_view>
 
@@ -19,6 +21,11 @@ void shorten_start_up() {
   if (alone) {
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     setenv("OMPI_MCA_btl", "self", 0);
+    // Lone processes would share one folder, and one that ends can remove it under one that is starting.
+    const std::string base = environment("TMPDIR");
+    setenv("OMPI_MCA_orte_top_session_dir",
+           fmt::format("{}/ompi.oncoscale.{}.{}", base.empty() ? "/tmp" : base, getuid(), getpid()).c_str(),
+           0);
   }
 }
 

@@ -64,7 +64,7 @@ add_executable(mpi_tests io/part_writer_test.cpp mpi/work_queue_test.cpp)
 target_link_libraries(mpi_tests PRIVATE oncoscale::io GTest::gmock)
 foreach(ranks 1 2 3)
   add_test(NAME Mpi.On${ranks}Ranks COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:mpi_tests>)
-  set_tests_properties(Mpi.On${ranks}Ranks PROPERTIES TIMEOUT 120)
+  set_tests_properties(Mpi.On${ranks}Ranks PROPERTIES TIMEOUT 120 RESOURCE_LOCK mpi_session_folder)
 endforeach()
 
 # Any user may run the tests, on any number of cores, and MPI stays on loopback.

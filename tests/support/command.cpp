@@ -1,6 +1,7 @@
 #include "tests/support/command.hpp"
 
 #include <hdf5.h>
+#include <unistd.h>
 
 #include "io/file.hpp"
 #include "tests/support/process.hpp"
@@ -18,7 +19,11 @@ Words operator+(Words first, const Words& second) {
 
 Finished Command::run(const Words& arguments, const Launch& launch) const {
   Words words{"timeout", "--kill-after=5", "180"};
-  if (launch.ranks > 0) words = words + Words{ONCOSCALE_MPIEXEC, "-n", std::to_string(launch.ranks)};
+  // Tests run side by side, and an mpirun that ends can remove a shared folder under one that is starting.
+  const fs::path session = fs::temp_directory_path() / fmt::format("ompi.test.{}", getpid());
+  if (launch.ranks > 0)
+    words = words + Words{"env", "OMPI_MCA_orte_top_session_dir=" + session.string(), ONCOSCALE_MPIEXEC, "-n",
+                          std::to_string(launch.ranks)};
   words = words + Words{"env", "--chdir", at(".")} + launch.environment;
   if (!launch.environment.empty() && launch.environment[0].starts_with("FAULT"))
     words.emplace_back("LD_PRELOAD=" ONCOSCALE_FAULTS);
