@@ -155,7 +155,7 @@ void Classification::add_settings(io::Json& settings) const {
                    {"classes", classifier_.classes},
                    {"class", classifier_.classes[mapped_]},
                    {"step", spec_.step},
-                   {"threshold", std::stod(fmt::format("{}", options_.threshold))},
+                   {"threshold", io::short_form(options_.threshold)},
                    {"min_tiles", options_.least_region}});
 }
 

@@ -13,6 +13,7 @@ using Arguments = std::vector<std::string>;
 ExitCode detect(const Arguments& arguments);
 ExitCode evaluate(const Arguments& arguments);
 ExitCode classify(const Arguments& arguments);
+ExitCode calibrate(const Arguments& arguments);
 ExitCode train(const Arguments& arguments);
 ExitCode tile(const Arguments& arguments);
 ExitCode export_tiles(const Arguments& arguments);

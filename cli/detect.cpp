@@ -32,12 +32,34 @@ detection::DetectOptions read_detect_options(const Options& options) {
   return result;
 }
 
+/// Collective.
+std::pair<detection::Detector, tiling::Compute> prepare_detector(
+    const Job& job, const std::function<models::ModelChoice()>& choose) {
+  tiling::Compute compute = job.choose_compute();
+  detection::Detector detector;
+  job.comm.together([&] {
+    detector = detection::load_detector(choose());
+    if (job.compute.precision == nn::Precision::int8 && !detector.dense.calibrated())
+      fail<UsageError>(
+          "--precision int8: {} has no calibration for these weights and this input scaling; make one with "
+          "oncoscale calibrate",
+          detector.name);
+    if (job.compute.precision == nn::Precision::fp16 && compute.device != tiling::Device::cuda)
+      fail<UsageError>("--precision fp16 needs a GPU; on a processor use auto, fp32, bf16 or int8");
+  });
+  compute.precision = job.compute.precision
+                          ? *job.compute.precision
+                          : tiling::choose_precision(job.comm, compute.device, detector.dense, detector.hash,
+                                                     job.options.output);
+  return {std::move(detector), compute};
+}
+
 tiling::JobEnd evaluate_nuclei(const Options& options, const Job& job, const models::ModelChoice& model,
                                const std::vector<std::string>& data) {
-  const tiling::Compute compute = job.choose_compute();
+  auto prepared = prepare_detector(job, [&] { return model; });
   std::optional<detection::Evaluation> evaluation;
   job.comm.together([&] {
-    evaluation.emplace(detection::load_detector(model), compute, read_tile(options), job.options.output);
+    evaluation.emplace(std::move(prepared.first), prepared.second, read_tile(options), job.options.output);
   });
   const std::vector<io::Input> inputs = job.find_inputs(data, [](std::vector<io::Input>& found) {
     detection::attach_annotations(found);
@@ -48,8 +70,7 @@ tiling::JobEnd evaluate_nuclei(const Options& options, const Job& job, const mod
 
 tiling::JobEnd evaluate_tissue(const Job& job, const classification::Classifier& classifier,
                                const std::vector<std::string>& data) {
-  tiling::Compute compute = job.choose_compute();
-  compute.precision = nn::Precision::fp32;
+  const tiling::Compute compute = job.choose_compute();
   const std::vector<io::Input> inputs = job.find_inputs(data);
   return training::evaluate_tissue({job.comm, job.placement, job.options, compute, inputs}, classifier);
 }
@@ -67,14 +88,13 @@ ExitCode detect(const Arguments& arguments) {
   add_detection_options(options, kFindsNuclei);
 
   return run_job(options, arguments, [&](const Job& job) {
-    const tiling::Compute compute = job.choose_compute();
     std::vector<std::string> operands;
+    job.comm.together([&] { operands = options.operands(1); });
+    auto prepared =
+        prepare_detector(job, [&] { return read_model_choice(options, options.text("model").value()); });
     std::optional<detection::Detection> detection;
-    job.comm.together([&] {
-      operands = options.operands(1);
-      detection.emplace(detection::load_detector(read_model_choice(options, options.text("model").value())),
-                        compute, read_detect_options(options));
-    });
+    job.comm.together(
+        [&] { detection.emplace(std::move(prepared.first), prepared.second, read_detect_options(options)); });
     return tiling::run_slide_job(job.comm, job.placement, job.options, job.find_inputs(operands), *job.remote,
                                  detection.value());
   });

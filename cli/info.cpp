@@ -11,6 +11,7 @@
 #include "io/store/tile_store.hpp"
 #include "models/built_in.hpp"
 #include "nn/backend.hpp"
+#include "nn/calibration.hpp"
 #include "nn/dense.hpp"
 
 namespace oncoscale::cli {
@@ -56,7 +57,8 @@ void describe_model(const models::ModelChoice& choice) {
   print_field("parameters", with_commas(nn::parameter_count(model.network)));
   print_field("multiply-adds", with_commas(nn::multiply_adds(model.network, model.patch)) + " a patch");
   print_field("hash", to_hex(model.hash));
-  for (const auto& [key, value] : model.metadata) print_field(key, value);
+  for (const auto& [key, value] : model.metadata)
+    print_field(key, key == nn::kCalibrationKey ? "stored" : value);
   if (!model.metadata.contains("mpp")) print_field("mpp", "not stated, so pass --model-mpp");
   for (std::size_t i = 0; i < model.network.layers.size(); ++i) {
     const nn::Shape& shape = shapes[i + 1];

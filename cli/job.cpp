@@ -43,13 +43,11 @@ void read_job_options(const Options& options, Job& job) {
 
   const std::array<std::optional<tiling::Device>, 3> devices{std::nullopt, tiling::Device::cpu,
                                                              tiling::Device::cuda};
-  const std::array<std::optional<nn::Precision>, 3> precisions{std::nullopt, nn::Precision::fp32,
-                                                               nn::Precision::bf16};
-  const std::size_t precision =
-      options.has("precision") ? options.choice("precision", {"auto", "fp32", "bf16", "int8"}) : 1;
-  if (precision >= precisions.size())
-    fail<UsageError>("--precision int8 is not available yet; use auto, fp32 or bf16");
-  job.compute = {devices.at(options.choice("device", {"auto", "cpu", "cuda"})), precisions.at(precision)};
+  job.compute.device = devices.at(options.choice("device", {"auto", "cpu", "cuda"}));
+  std::vector<std::string> precisions{"auto"};
+  precisions.insert(precisions.end(), nn::kPrecisionNames.begin(), nn::kPrecisionNames.end());
+  if (const std::size_t chosen = options.choice("precision", precisions); chosen > 0)
+    job.compute.precision = static_cast<nn::Precision>(chosen - 1);
 
   if (const auto seconds = options.duration("max-time")) mpi::stop_after(*seconds);
   set_quiet(options.flag("quiet"));
@@ -75,12 +73,15 @@ void add_job_options(Options& options, int kind) {
   const bool network = (kind & kNetwork) != 0;
   options.add("output,o", "DIR", "where the results go; the same command resumes there");
   options.add("mpp", "X", "microns per pixel of inputs that state none, or an implausible one");
-  if (slides) options.add_flag("no-mask", "take glass and ink too");
+  if (slides || (kind & kMasks) != 0) options.add_flag("no-mask", "take glass and ink too");
   options.section("Running");
   options.add("device", "D",
               network ? "auto, cpu or cuda" : "this command uses the processor, whatever is given", "auto");
   if ((kind & kPrecision) != 0)
-    options.add("precision", "P", "fp32, bf16, or auto for bf16 where every rank has it", "auto");
+    options.add("precision", "P",
+                "fp32, bf16, int8 (processors), fp16 (GPUs), or auto for the fastest that the model and "
+                "every rank allow",
+                "auto");
   options.add("threads", "N", "computing threads a rank (default: its share of its cores)");
   if (network)
     options.add("readers", "N",

@@ -20,9 +20,9 @@ struct Job {
       const std::vector<std::string>& arguments,
       const std::function<void(std::vector<io::Input>&)>& amend = {},
       std::optional<io::InputSearch> search = {}) const;
-  /// Collective.
+  /// Collective. In fp32.
   [[nodiscard]] tiling::Compute choose_compute() const {
-    return tiling::choose_compute(comm, placement, compute, options.output);
+    return tiling::choose_device(comm, placement, compute);
   }
 };
 
@@ -30,7 +30,8 @@ struct Job {
 enum JobKind {
   kSlides = 1,  ///< takes each slide once, wherever it is
   kNetwork = 2,
-  kPrecision = 4  ///< can run its network in less than fp32
+  kPrecision = 4,  ///< can run its network in less than fp32
+  kMasks = 8       ///< looks for tissue, as all that take slides do
 };
 
 void add_job_options(Options& options, int kind);

@@ -18,6 +18,7 @@ constexpr std::array kCommands{
     Command{"classify", "map tumour, or another class of tissue, on slides", classify},
     Command{"train", "train a model for detect or classify", train},
     Command{"evaluate", "score a model against annotated images", evaluate},
+    Command{"calibrate", "ready a detector for int8, its fastest on a processor", calibrate},
     Command{"tile", "fetch slides and cut them into a store of equal tiles", tile},
     Command{"export", "write a store as PNG files, or its coordinates for CLAM or TRIDENT", export_tiles},
     Command{"info", "describe slides, stores or models; verify a store", info},

@@ -13,7 +13,7 @@ namespace oncoscale::detection {
 namespace {
 
 constexpr std::int64_t kCellsVersion = 1, kMapVersion = 1;
-constexpr int kGpuLanes = 3;  // one copies, one computes, and one locates nuclei on the processor
+constexpr int kGpuLanes = 6;  // each has a tile in flight, and one tile does not fill a large GPU
 constexpr const char* kCells = ".cells.h5";
 constexpr const char* kCsv = ".csv";
 constexpr const char* kGeoJson = ".geojson.gz";
@@ -68,6 +68,13 @@ void add_if_in_tissue(const std::vector<Spot>& spots, const Detector& detector,
   }
 }
 
+std::vector<Spot> spots_of(const std::vector<nn::Peak>& peaks) {
+  std::vector<Spot> spots;
+  for (const nn::Peak& peak : peaks)
+    spots.push_back({static_cast<double>(peak.x), static_cast<double>(peak.y), peak.score});
+  return spots;
+}
+
 class DetectionLane : public tiling::Lane {
  public:
   DetectionLane(const Detector& detector, const tiling::TileSpec& spec, bool keep_map, nn::Backend& backend,
@@ -82,16 +89,20 @@ class DetectionLane : public tiling::Lane {
 
   void process(const tiling::Block& block, tiling::TileResult& result) override {
     const MapView view{reinterpret_cast<const float*>(map_.get()), computed_samples(block.tile)};
-    {
-      const StageTimer timer(times_, "infer");
-      engine_->run(block.rgb, view.rect.size(), reinterpret_cast<float*>(map_.get()));
-    }
-    const StageTimer timer(times_, "locate");
     const int64_t stride = detector_.dense.stride;
     const Rect tile = samples_of(block.tile, stride);
     const Size map = samples_of(whole(block.slide.survey.scale.size), stride).size();
+    std::optional<std::vector<nn::Peak>> peaks;
+    {
+      const StageTimer timer(times_, "infer");
+      if (detector_.locate == Locate::peaks && !keep_map_)
+        peaks = engine_->run_to_peaks(block.rgb, {view.rect, tile, map, detector_.threshold});
+      if (!peaks) engine_->run(block.rgb, view.rect.size(), reinterpret_cast<float*>(map_.get()));
+    }
+    const StageTimer timer(times_, "locate");
     TileNuclei found;
-    add_if_in_tissue(detector_.locate == Locate::peaks
+    add_if_in_tissue(peaks ? spots_of(*peaks)
+                     : detector_.locate == Locate::peaks
                          ? find_peaks(view, tile, map, detector_.threshold)
                          : find_centroids(view, tile, detector_.threshold, found.seams),
                      detector_, block.slide, found.nuclei);
@@ -115,7 +126,13 @@ class DetectionLane : public tiling::Lane {
   nn::Buffer map_;
 };
 
-tiling::TileSpec tile_spec(const Detector& detector, int64_t tile) {
+tiling::TileSpec tile_spec(const Detector& detector, const tiling::Compute& compute,
+                           const DetectOptions& options) {
+  // oneDNN and cuDNN prepare for each shape of tile, so they get few.
+  const bool any_shape = compute.device == tiling::Device::cpu && compute.precision != nn::Precision::bf16;
+  // A saved map covers whole tiles, and a region's centroid can depend on its part in the glass.
+  const bool trims = detector.locate == Locate::peaks && !options.map;
+  const int64_t tile = options.tile;
   const int64_t stride = detector.dense.stride;
   const int64_t halo = map_halo(detector) * stride;
   const Size margin = detector.margin();
@@ -125,7 +142,8 @@ tiling::TileSpec tile_spec(const Detector& detector, int64_t tile) {
           .halo_before = {halo + margin.width, halo + margin.height},
           .halo_after = {halo + patch.width - stride - margin.width,
                          halo + patch.height - stride - margin.height},
-          .step = round_up(ceil_div(tile, 4), stride)};
+          .step = any_shape ? stride : round_up(ceil_div(tile, 4), stride),
+          .trim_margin = trims ? std::optional(stride + 1) : std::nullopt};
 }
 
 void describe_file(io::Hdf5Writer& file, const char* format, std::int64_t version, const Detector& detector,
@@ -184,7 +202,7 @@ Detection::Detection(Detector detector, const tiling::Compute& compute, const De
     : detector_(std::move(detector)),
       compute_(compute),
       options_(options),
-      spec_(tile_spec(detector_, options.tile)),
+      spec_(tile_spec(detector_, compute, options)),
       backend_(compute.make_backend(detector_.dense)) {}
 
 tiling::Description Detection::describe() const {
@@ -201,9 +219,6 @@ tiling::Description Detection::describe() const {
 
 void Detection::add_settings(io::Json& settings) const {
   const nn::Conventions& conventions = detector_.conventions;
-  const auto short_form = [](float value) {
-    return std::stod(fmt::format("{}", value));
-  };  // 0.7, not 0.699999988
   settings.update(
       {{"model", detector_.name},
        {"model_hash", to_hex(detector_.hash)},
@@ -215,7 +230,7 @@ void Detection::add_settings(io::Json& settings) const {
        {"nucleus_class", conventions.output_index},
        {"patch", {detector_.dense.patch.width, detector_.dense.patch.height}},
        {"stride", detector_.dense.stride},
-       {"threshold", short_form(detector_.threshold)},
+       {"threshold", io::short_form(detector_.threshold)},
        {"locate", detector_.locate == Locate::peaks ? "peaks" : "centroids"},
        {"precision", compute_.precision_name()},
        {"tile", spec_.side}});

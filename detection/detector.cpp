@@ -2,6 +2,8 @@
 
 #include "core/error.hpp"
 #include "core/text.hpp"
+#include "detection/centroids.hpp"
+#include "detection/peaks.hpp"
 #include "io/scale.hpp"
 #include "nn/metadata.hpp"
 
@@ -50,6 +52,14 @@ Detector load_detector(const models::ModelChoice& choice) {
   } catch (const Error& error) {
     fail<UsageError>("{}: {}", choice.model, error.what());
   }
+}
+
+std::vector<Spot> locate_in_map(const MapView& view, Size map, Locate how, float threshold) {
+  if (how == Locate::peaks) return find_peaks(view, whole(map), map, threshold);
+  Seams seams;
+  std::vector<Spot> spots = find_centroids(view, whole(map), threshold, seams);
+  std::ranges::copy(join_seams(std::move(seams)), std::back_inserter(spots));
+  return spots;
 }
 
 }  // namespace oncoscale::detection

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "detection/map.hpp"
 #include "models/built_in.hpp"
 #include "nn/dense.hpp"
 
@@ -27,5 +28,8 @@ struct Detector {
 Detector make_detector(const nn::Model& model);
 /// Errors name the model.
 Detector load_detector(const models::ModelChoice& choice);
+
+/// The nuclei in the whole of a map, which `view` covers.
+std::vector<Spot> locate_in_map(const MapView& view, Size map, Locate how, float threshold);
 
 }  // namespace oncoscale::detection

@@ -106,15 +106,17 @@ Size jpeg_size(std::string_view stream) {
   return {decoder.jpeg.image_width, decoder.jpeg.image_height};
 }
 
-void decode_jpeg(std::string_view stream, std::string_view tables, JpegColour colour, const ImageView& out) {
+void decode_jpeg(std::string_view stream, std::string_view tables, JpegColour colour, const ImageView& out,
+                 int reduction) {
   Decoder decoder(colour == JpegColour::as_marked);
   jpeg_decompress_struct& jpeg = decoder.jpeg;
   if (!tables.empty()) decoder.read_header(tables, false);
   decoder.read_header(stream, true);
 
-  const Size size{jpeg.image_width, jpeg.image_height};
+  jpeg.scale_denom = reduction;
+  const Size size{ceil_div(jpeg.image_width, reduction), ceil_div(jpeg.image_height, reduction)};
   if (size.width < out.size.width || size.height < out.size.height || 3 * size.width > out.row_bytes ||
-      size.area() > std::max<int64_t>(out.size.area(), 1 << 24)) {
+      size.area() > std::max<int64_t>(out.size.area(), (1 << 24) / reduction / reduction)) {
     fail("damaged JPEG data (it is {} x {} pixels, not {} x {})", size.width, size.height, out.size.width,
          out.size.height);
   }

@@ -20,8 +20,9 @@ Size jpeg_size(std::string_view stream);
 
 /// Decodes a stream that is at least as large as `out` and no wider than its row pitch. `tables` are those
 /// that a TIFF file's tiles share, if any. Throws on any sign of damage, where libjpeg by itself would paint
-/// the rest grey.
-void decode_jpeg(std::string_view stream, std::string_view tables, JpegColour colour, const ImageView& out);
+/// the rest grey. A `reduction` of 2, 4 or 8 is done in the inverse DCT.
+void decode_jpeg(std::string_view stream, std::string_view tables, JpegColour colour, const ImageView& out,
+                 int reduction = 1);
 
 /// Above a quality of 90, colour keeps its full resolution.
 Bytes encode_jpeg(const ImageView& image, int quality);

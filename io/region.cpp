@@ -23,7 +23,13 @@ struct Mirrored {
 class RegionReader {
  public:
   RegionReader(TileCache& cache, const Slide& slide, const Scale& scale)
-      : cache_(cache), slide_(slide), scale_(scale), level_(slide.info().levels.at(scale.level)) {}
+      : cache_(cache), slide_(slide), scale_(scale), reduction_(decoder_reduction(slide.info(), scale)) {
+    const Level& full = slide.info().levels.at(scale.level);
+    level_ = {{ceil_div(full.size.width, reduction_), ceil_div(full.size.height, reduction_)},
+              {full.tile.width / reduction_, full.tile.height / reduction_}};
+    scale_.factor_x /= reduction_;
+    scale_.factor_y /= reduction_;
+  }
 
   void read_mirrored(const Rect& rect, const ImageView& out) {
     if (intersect(rect, whole(scale_.size)) == rect) return read_scaled(rect, out);
@@ -32,10 +38,12 @@ class RegionReader {
     thread_local Image inside;
     const ImageView source = inside.reshape({columns.length, rows.length});
     read_scaled({columns.first, rows.first, columns.length, rows.length}, source);
+    const Rect straight = intersect(rect, whole(scale_.size));
     for (int64_t y = 0; y < rect.height; ++y) {
-      for (int64_t x = 0; x < rect.width; ++x) {
+      for (int64_t x = 0, run = 1; x < rect.width; x += run) {
+        run = rect.x + x == straight.x ? std::max<int64_t>(1, straight.width) : 1;
         std::memcpy(out.at(x, y), source.at(columns.indices[x] - columns.first, rows.indices[y] - rows.first),
-                    3);
+                    3 * run);
       }
     }
   }
@@ -66,7 +74,7 @@ class RegionReader {
         const Rect source = level_.tile_rect(column, row);
         const Rect both = intersect(source, rect);
         const ImageView target = out.part({both.x - rect.x, both.y - rect.y, both.width, both.height});
-        const auto tile = cache_.get(slide_, static_cast<int>(scale_.level), column, row);
+        const auto tile = cache_.get(slide_, static_cast<int>(scale_.level), column, row, reduction_);
         if (tile->error.empty()) {
           copy_pixels(
               tile->pixels.view().part({both.x - source.x, both.y - source.y, both.width, both.height}),
@@ -82,16 +90,18 @@ class RegionReader {
 
   void note_damage(const Rect& source, const std::string& cause) {
     const SlideInfo& info = slide_.info();
-    const Rect level0 =
-        intersect(scale_of_level(info, scale_.level, 1, 1).to_level0(source), whole(info.size()));
+    const Rect level0 = intersect(
+        scale_of_level(info, scale_.level, reduction_, reduction_).to_level0(source), whole(info.size()));
     if (std::ranges::find(status.damage, level0, &Damage::level0) == status.damage.end())
       status.damage.push_back({level0, cause});
   }
 
   TileCache& cache_;
   const Slide& slide_;
-  const Scale& scale_;
-  const Level& level_;
+  // The level and the factors are those of the tiles as the decoder gives them.
+  Scale scale_;
+  int reduction_;
+  Level level_;
 };
 
 }  // namespace

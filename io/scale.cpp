@@ -71,4 +71,11 @@ Scale choose_scale(const SlideInfo& info, Mpp mpp, double target_mpp) {
   return scale_of_level(info, static_cast<int64_t>(level), factors(level).first, factors(level).second);
 }
 
+int decoder_reduction(const SlideInfo& info, const Scale& scale) {
+  int reduction = info.levels.at(scale.level).most_reduction;
+  const auto suits = [&](double factor) { return factor == reduction || factor >= 2 * reduction; };
+  while (reduction > 1 && !(suits(scale.factor_x) && suits(scale.factor_y))) reduction /= 2;
+  return reduction;
+}
+
 }  // namespace oncoscale::io

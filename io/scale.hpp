@@ -43,4 +43,7 @@ Scale scale_of_level(const SlideInfo& info, int64_t level, double factor_x, doub
 /// Reads from the coarsest level that is fine enough for `target_mpp`, within the tolerance.
 Scale choose_scale(const SlideInfo& info, Mpp mpp, double target_mpp);
 
+/// The part of a scale's factor that is left to the decoder. It leaves none that would blur the image twice.
+int decoder_reduction(const SlideInfo& info, const Scale& scale);
+
 }  // namespace oncoscale::io

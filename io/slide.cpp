@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cmath>
+#include <numeric>
 
 #include "core/text.hpp"
 #include "io/file.hpp"
@@ -25,6 +26,15 @@ bool is_tiff(std::string_view head) {
 }
 
 }  // namespace
+
+int most_reduction(Size tile) {
+  return static_cast<int>(std::gcd(std::gcd(tile.width, tile.height), 8));
+}
+
+void Slide::read_reduced(int level, int64_t column, int64_t row, int reduction, const ImageView& tile) const {
+  if (reduction != 1) throw std::logic_error("this slide's tiles cannot be reduced in their decoder");
+  read_tile(level, column, row, tile);
+}
 
 void Slide::set_info(SlideInfo info) {
   const Size full = info.size();

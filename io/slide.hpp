@@ -24,12 +24,16 @@ struct Level {
   Size tile;  ///< the piece in which the level is decoded
   double downsample_x = 1, downsample_y = 1;
   bool has_jpeg_tiles = false;  ///< which copy_jpeg() can give
+  int most_reduction = 1;       ///< up to which power of two read_reduced() takes its tiles
 
   /// The pixels of a tile that lie inside the level.
   [[nodiscard]] Rect tile_rect(int64_t column, int64_t row) const {
     return intersect({column * tile.width, row * tile.height, tile.width, tile.height}, whole(size));
   }
 };
+
+/// How far a JPEG or JPEG 2000 tile of this size is reduced in its decoder.
+int most_reduction(Size tile);
 
 struct SlideInfo {
   std::string format;
@@ -60,6 +64,10 @@ class Slide {
   /// `tile` has the level's tile size and no gaps between rows. Transparent pixels take the background
   /// colour, and those past the level's edge are unspecified.
   virtual void read_tile(int level, int64_t column, int64_t row, const ImageView& tile) const = 0;
+
+  /// The same, `reduction` times smaller each way, for less work than decoding all of it.
+  virtual void read_reduced(int level, int64_t column, int64_t row, int reduction,
+                            const ImageView& tile) const;
 
   /// A tile as a JPEG file that decodes to the same pixels, if that takes no encoding.
   [[nodiscard]] virtual std::optional<Bytes> copy_jpeg(int /*level*/, int64_t /*column*/,

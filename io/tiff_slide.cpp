@@ -6,12 +6,14 @@
 
 #include "io/file.hpp"
 #include "io/jpeg.hpp"
+#include "io/jpeg2000.hpp"
 #include "io/jpeg_splice.hpp"
 #include "io/tiff_metadata.hpp"
 
 namespace oncoscale::io {
 namespace {
 
+constexpr std::uint16_t kAperioJpeg2000Ycbcr = 33003, kAperioJpeg2000Rgb = 33005;
 constexpr int kMaxDirectories = 64;
 constexpr int64_t kMaxPieces = 1 << 24;  // tiles or strips in one level
 constexpr const char* kReadMode =
@@ -21,6 +23,7 @@ constexpr const char* kReadMode =
 struct Directory {
   enum class Path {
     jpeg,      ///< raw pieces go straight to libjpeg-turbo
+    jpeg2000,  ///< and these, of Aperio, to OpenJPEG
     raw_rows,  ///< uncompressed RGB strips, read as if they were tiles, however wide the image is
     rgb,       ///< libtiff's codec gives RGB as it is wanted
     rgba       ///< libtiff converts: grey, palette, 16-bit, planar, alpha
@@ -39,11 +42,18 @@ Size image_size(const TiffHandle& tiff) {
   return {tiff.tag<std::uint32_t>(TIFFTAG_IMAGEWIDTH), tiff.tag<std::uint32_t>(TIFFTAG_IMAGELENGTH)};
 }
 
+bool is_jpeg2000(const TiffHandle& tiff) {
+  const auto compression = tiff.tag<std::uint16_t>(TIFFTAG_COMPRESSION);
+  return (compression == kAperioJpeg2000Ycbcr || compression == kAperioJpeg2000Rgb) &&
+         TIFFIsTiled(tiff.get()) != 0 && tiff.tag<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG;
+}
+
 bool has_codec(const TiffHandle& tiff) {
-  return TIFFIsCODECConfigured(tiff.tag<std::uint16_t>(TIFFTAG_COMPRESSION)) != 0;
+  return is_jpeg2000(tiff) || TIFFIsCODECConfigured(tiff.tag<std::uint16_t>(TIFFTAG_COMPRESSION)) != 0;
 }
 
 Directory::Path choose_path(const TiffHandle& tiff) {
+  if (is_jpeg2000(tiff)) return Directory::Path::jpeg2000;
   const auto compression = tiff.tag<std::uint16_t>(TIFFTAG_COMPRESSION);
   const auto photometric = tiff.tag<std::uint16_t>(TIFFTAG_PHOTOMETRIC);
   const bool three_bytes = tiff.tag<std::uint16_t>(TIFFTAG_BITSPERSAMPLE) == 8 &&
@@ -73,6 +83,8 @@ Directory read_directory(const TiffHandle& tiff, bool ome) {
     directory.level.tile = {tiff.tag<std::uint32_t>(TIFFTAG_TILEWIDTH),
                             tiff.tag<std::uint32_t>(TIFFTAG_TILELENGTH)};
   directory.level.has_jpeg_tiles = tiled && directory.path == Directory::Path::jpeg;
+  if (directory.level.has_jpeg_tiles || is_jpeg2000(tiff))
+    directory.level.most_reduction = most_reduction(directory.level.tile);
   if (directory.path == Directory::Path::raw_rows) directory.level.tile = {1024, 64};
 
   const std::uint32_t pieces = tiled ? TIFFNumberOfTiles(tiff.get()) : TIFFNumberOfStrips(tiff.get());
@@ -89,7 +101,8 @@ Directory read_directory(const TiffHandle& tiff, bool ome) {
       TIFFGetField(tiff.get(), TIFFTAG_JPEGTABLES, &table_bytes, &tables) != 0) {
     directory.jpeg_tables.assign(tables, table_bytes);
   }
-  const bool ycbcr = tiff.tag<std::uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR;
+  const bool ycbcr = is_jpeg2000(tiff) ? tiff.tag<std::uint16_t>(TIFFTAG_COMPRESSION) == kAperioJpeg2000Ycbcr
+                                       : tiff.tag<std::uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_YCBCR;
   directory.colour = ycbcr ? JpegColour::ycbcr : ome ? JpegColour::rgb_unless_jfif : JpegColour::rgb;
   return directory;
 }
@@ -165,11 +178,18 @@ class TiffSlide : public Slide {
     SlideInfo info = read_tiff_metadata(tiff);
     pyramid_ = read_pyramid(tiff, info);
     for (const Directory& directory : pyramid_) info.levels.push_back(directory.level);
-    info.decoder = pyramid_[0].path == Directory::Path::jpeg ? "libjpeg-turbo" : "libtiff";
+    info.decoder = pyramid_[0].path == Directory::Path::jpeg       ? "libjpeg-turbo"
+                   : pyramid_[0].path == Directory::Path::jpeg2000 ? "OpenJPEG"
+                                                                   : "libtiff";
     set_info(std::move(info));
   }
 
   void read_tile(int level, int64_t column, int64_t row, const ImageView& tile) const override {
+    read_reduced(level, column, row, 1, tile);
+  }
+
+  void read_reduced(int level, int64_t column, int64_t row, int reduction,
+                    const ImageView& tile) const override {
     const Directory& directory = pyramid_[level];
     const Rect rect = directory.level.tile_rect(column, row);
     if (directory.path == Directory::Path::raw_rows) return read_rows(directory, rect, tile);
@@ -178,8 +198,12 @@ class TiffSlide : public Slide {
 
     if (directory.path == Directory::Path::jpeg) {
       return decode_jpeg(file_.read(start, length), directory.jpeg_tables, directory.colour,
-                         tile.part(whole(rect.size())));
+                         tile.part({0, 0, ceil_div(rect.width, reduction), ceil_div(rect.height, reduction)}),
+                         reduction);
     }
+    if (directory.path == Directory::Path::jpeg2000)
+      return decode_jpeg2000(file_.read(start, length), directory.colour == JpegColour::ycbcr, reduction,
+                             tile);
 
     std::unique_ptr<TiffHandle> tiff = borrow(directory);  // one that fails is not given back
     if (directory.path == Directory::Path::rgba) {

@@ -33,15 +33,17 @@ std::shared_ptr<TileCache::Entry> TileCache::find_or_add(const Key& key, int64_t
   return entry;
 }
 
-std::shared_ptr<TileCache::Tile> TileCache::get(const Slide& slide, int level, int64_t column, int64_t row) {
-  const Size size = slide.info().levels[level].tile;
+std::shared_ptr<TileCache::Tile> TileCache::get(const Slide& slide, int level, int64_t column, int64_t row,
+                                                int reduction) {
+  const Size full = slide.info().levels[level].tile;
+  const Size size{full.width / reduction, full.height / reduction};
   constexpr int64_t kOverhead = 256;
   std::shared_ptr<Entry> entry =
-      find_or_add({slide.serial(), level, column, row}, 3 * size.area() + kOverhead);
+      find_or_add({slide.serial(), level, column, row, reduction}, 3 * size.area() + kOverhead);
   const std::lock_guard lock(entry->decoding);
   if (!entry->ready) {
     try {
-      slide.read_tile(level, column, row, entry->pixels.reshape(size));
+      slide.read_reduced(level, column, row, reduction, entry->pixels.reshape(size));
     } catch (const Error& error) {
       entry->error = error.what();
     }

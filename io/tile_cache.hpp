@@ -23,13 +23,13 @@ class TileCache {
   /// Raises the capacity, if it is lower.
   void reserve(int64_t bytes);
   /// The caller must not change the tile.
-  std::shared_ptr<Tile> get(const Slide& slide, int level, int64_t column, int64_t row);
+  std::shared_ptr<Tile> get(const Slide& slide, int level, int64_t column, int64_t row, int reduction = 1);
 
   /// How many tiles have been decoded.
   [[nodiscard]] int64_t decoded() const;
 
  private:
-  using Key = std::tuple<std::uint64_t, int, int64_t, int64_t>;
+  using Key = std::tuple<std::uint64_t, int, int64_t, int64_t, int>;
   struct Entry : Tile {
     Key key;
     int64_t bytes = 0;

@@ -51,4 +51,12 @@ nn::Model open_model(const ModelChoice& choice) {
   return model;
 }
 
+Bytes model_file(const ModelChoice& choice) {
+  if (is_built_in(choice.model))
+    return nn::with_metadata(std::ranges::find(kBuiltIn, choice.model, &BuiltIn::name)->onnx(), {},
+                             choice.metadata);
+  return nn::with_metadata(nn::read_onnx(choice.model), std::filesystem::absolute(choice.model).parent_path(),
+                           choice.metadata);
+}
+
 }  // namespace oncoscale::models

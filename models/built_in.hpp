@@ -22,4 +22,7 @@ std::string built_in_names();
 /// With the choice's metadata laid over its own.
 nn::Model open_model(const ModelChoice& choice);
 
+/// The model as one ONNX file, with the choice's metadata in it.
+Bytes model_file(const ModelChoice& choice);
+
 }  // namespace oncoscale::models

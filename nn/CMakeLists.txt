@@ -11,8 +11,8 @@ target_include_directories(onnx_schema SYSTEM PUBLIC ${generated})
 target_link_libraries(onnx_schema PUBLIC protobuf::libprotobuf-lite)
 
 oncoscale_library(nn
-  backend.cpp dense.cpp fuse.cpp metadata.cpp model.cpp network.cpp onnx_constants.cpp onnx_export.cpp
-  onnx_import.cpp onnx_node.cpp reference.cpp cuda/engine.cpp
+  backend.cpp calibration.cpp dense.cpp fuse.cpp metadata.cpp model.cpp network.cpp onnx_constants.cpp onnx_export.cpp
+  onnx_import.cpp onnx_node.cpp quantise.cpp reference.cpp cuda/engine.cpp cuda/fused_plan.cpp cuda/layered_plan.cpp
   train/architectures.cpp train/graph.cpp train/learner.cpp train/loss.cpp train/predictor.cpp train/reference.cpp
   PUBLIC oncoscale::core
   PRIVATE onnx_schema)
@@ -20,7 +20,8 @@ oncoscale_library(nn
 if(ONCOSCALE_DEVICE_ONLY)
   target_sources(oncoscale_nn PRIVATE cpu/absent.cpp)
 else()
-  target_sources(oncoscale_nn PRIVATE cpu/convert.cpp cpu/convolution.cpp cpu/engine.cpp cpu/row_ops.cpp
+  target_sources(oncoscale_nn PRIVATE cpu/backend.cpp cpu/convert.cpp cpu/convolution.cpp cpu/planar/engine.cpp
+                 cpu/planar/kernels.cpp cpu/planar/program.cpp cpu/range_finder.cpp cpu/row_ops.cpp cpu/strip_engine.cpp
                  cpu/train_convolution.cpp cpu/train_loops.cpp cpu/train_machine.cpp)
   set_source_files_properties(cpu/train_loops.cpp cpu/train_machine.cpp
                               PROPERTIES COMPILE_OPTIONS "${oncoscale_loop_flags}")
@@ -28,7 +29,7 @@ else()
 endif()
 
 if(ONCOSCALE_HAS_CUDA)
-  target_sources(oncoscale_nn PRIVATE cuda/convolution.cpp cuda/gpu.cpp cuda/gpu_group.cpp cuda/launch.cu
+  target_sources(oncoscale_nn PRIVATE cuda/convolution.cpp cuda/fused.cu cuda/gpu.cpp cuda/gpu_group.cpp cuda/launch.cu
                  cuda/train_convolution.cpp cuda/train_machine.cpp)
   target_link_libraries(oncoscale_nn PRIVATE cuDNN ${CMAKE_DL_LIBS})
   if(ONCOSCALE_WERROR)

@@ -4,17 +4,35 @@
 #include <functional>
 #include <memory>
 
+#include "core/error.hpp"
 #include "nn/dense.hpp"
 
 namespace oncoscale::nn {
 
-enum class Precision { fp32, bf16 };
+enum class Precision { fp32, bf16, int8, fp16 };
+inline constexpr std::array kPrecisionNames{"fp32", "bf16", "int8", "fp16"};
 
 /// Memory with its own way of being freed.
 using Buffer = std::unique_ptr<std::byte, std::function<void(std::byte*)>>;
 
 /// Aligned to a cache line.
 Buffer allocate_aligned(std::size_t bytes);
+
+/// Where to look for the peaks that detection/peaks.hpp defines. The rectangles are in samples of a whole
+/// map.
+struct PeakSearch {
+  Rect computed;  ///< `tile` and a halo of three, at least
+  Rect tile;
+  Size map;
+  float threshold = 0;
+};
+
+struct Peak {
+  std::int32_t y = 0, x = 0;
+  float score = 0;
+
+  friend bool operator==(const Peak&, const Peak&) = default;
+};
 
 /// Runs a dense network. One thread makes an engine and uses it.
 class Engine {
@@ -25,6 +43,13 @@ class Engine {
   /// map. The first call with each size of map prepares kernels for it, so callers should keep to a few
   /// sizes.
   virtual void run(const std::uint8_t* rgb, Size map, float* probabilities) = 0;
+
+  /// The same, giving only the map's peaks, in raster order. An engine whose maps are already in the
+  /// processor's memory does nothing, and gives nothing.
+  virtual std::optional<std::vector<Peak>> run_to_peaks(const std::uint8_t* /*rgb*/,
+                                                        const PeakSearch& /*search*/) {
+    return std::nullopt;
+  }
 };
 
 /// A dense network's weights, made ready for one kind of hardware. Thread-safe; it must outlive its engines.
@@ -39,6 +64,8 @@ class Backend {
 
 /// Plain loops, summing in double precision: the oracle for the others.
 std::unique_ptr<Backend> make_reference_backend(DenseNetwork dense);
+/// The same loops, with the convolutions in whole numbers.
+std::unique_ptr<Backend> make_int8_reference_backend(DenseNetwork dense);
 
 std::unique_ptr<Backend> make_cpu_backend(DenseNetwork dense, Precision precision);
 /// Whether the processor multiplies in bf16, as opposed to emulating it or not offering it at all.
@@ -46,16 +73,28 @@ bool cpu_has_bf16();
 /// Emulation counts: it is slower than fp32, but lets a job begun in bf16 be finished.
 bool cpu_can_run_bf16();
 
+/// Whether it multiplies bytes faster than floats. Any processor can run int8.
+bool cpu_has_int8();
+/// What fp32 and int8 run on, such as "avx2".
+std::string_view cpu_instructions();
+/// Throws if one thread's activations would take too much memory.
+void require_within_limit(int64_t engine_bytes);
+
 struct Gpus {
   int count = 0;
   bool have_bf16 = false;
   std::string why_none;  ///< such as "not built", or the driver's error
 };
 Gpus find_gpus();
-std::unique_ptr<Backend> make_cuda_backend(DenseNetwork dense, Precision precision, int gpu);
+/// In fp16, a network like the built-in one runs as a single kernel, unless `fuse` is false.
+std::unique_ptr<Backend> make_cuda_backend(DenseNetwork dense, Precision precision, int gpu,
+                                           bool fuse = true);
 
-/// Which tensors a back end holds in bf16: those on their way into a convolution. With `wide_last_conv` the
-/// last convolution is spared, for libraries that round a convolution's output to the type of its input.
+/// Which tensors a back end holds in 16 bits: those on their way into a convolution. With `wide_last_conv`
+/// the last convolution is spared, for libraries that round a convolution's output to the type of its input.
 std::vector<bool> narrow_tensors(const Network& network, Precision precision, bool wide_last_conv);
+
+/// Whether calibration shows that the weights and activations lie well within fp16's range.
+bool fits_fp16(const DenseNetwork& dense);
 
 }  // namespace oncoscale::nn

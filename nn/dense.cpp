@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/error.hpp"
+#include "nn/calibration.hpp"
 #include "nn/fuse.hpp"
 
 namespace oncoscale::nn {
@@ -51,13 +52,14 @@ void spread_taps(Network& network, Size patch, Taps Window::*axis, int64_t strid
 
 Network from_bytes(const Network& classifier, const Conventions& conventions) {
   Network network;
-  if (conventions.bgr) network.add({"to BGR", Conv{{}, 1, {0, 0, 1, 0, 1, 0, 1, 0, 0}, {0, 0, 0}}, {0}});
+  if (conventions.bgr)
+    network.add({"to BGR", Conv{{}, 1, {0, 0, 1, 0, 1, 0, 1, 0, 0}, {0, 0, 0}}, {0}, "(BGR)"});
   Pointwise input;
   for (std::size_t c = 0; c < 3; ++c) {
     input.scale.push_back(conventions.scale.at(c));
     input.shift.push_back(conventions.shift.at(c) + kByteOffset * conventions.scale.at(c));
   }
-  const int first = network.add({"input", std::move(input), {network.output()}});
+  const int first = network.add({"input", std::move(input), {network.output()}, "(input)"});
   for (Layer layer : classifier.layers) {
     for (int& tensor : layer.inputs) tensor += first;
     network.add(std::move(layer));
@@ -72,7 +74,7 @@ void end_in_probabilities(Network& network, int64_t outputs, Conventions::Output
   if (auto* softmax = std::get_if<Softmax>(&network.layers.back().op)) softmax->logarithm = false;
   if (meaning == probabilities || (meaning == automatic && ends_in_probabilities(network))) return;
   if (std::holds_alternative<Softmax>(network.layers.back().op)) return;
-  Layer last{"probability", Softmax{}, {network.output()}};
+  Layer last{"probability", Softmax{}, {network.output()}, "(probability)"};
   if (outputs == 1) last.op = Pointwise::uniform(1, 1, 0, {Activation::sigmoid});
   network.add(std::move(last));
 }
@@ -130,7 +132,10 @@ DenseNetwork to_dense(const Model& model, const Conventions& conventions, int64_
   end_in_probabilities(network, outputs, conventions.outputs);
   spread_taps(network, model.patch, &Window::y, stride);
   spread_taps(network, model.patch, &Window::x, stride);
-  return {fused(std::move(network)), model.patch, stride, conventions.output_index};
+  DenseNetwork dense{fused(activated_early(fused(std::move(network)))), model.patch, stride,
+                     conventions.output_index};
+  dense.ranges = stored_ranges(model, conventions, dense.network);
+  return dense;
 }
 
 }  // namespace oncoscale::nn

@@ -22,6 +22,11 @@ struct Conventions {
   int output_index = 0;
 };
 
+struct Range {
+  float low = 0, high = 0;
+};
+using Ranges = std::vector<std::vector<Range>>;  // by tensor and channel; the image has none
+
 /// A patch classifier converted to run over a whole image at once, by making its kernels sparse.
 /// The sample at column i, row j of its map is the classifier's answer for the patch at (stride i, stride j).
 struct DenseNetwork {
@@ -29,7 +34,9 @@ struct DenseNetwork {
   Size patch;
   int64_t stride = 1;
   int output_index = 0;
+  Ranges ranges;  ///< from the model's calibration
 
+  [[nodiscard]] bool calibrated() const { return !ranges.empty(); }
   [[nodiscard]] Size input_size(Size map) const {
     return {(map.width - 1) * stride + patch.width, (map.height - 1) * stride + patch.height};
   }

@@ -44,7 +44,10 @@ bool merge(Layer& previous, Layer& layer) {
          absorb_next(earlier_conv->weights, earlier_conv->bias, earlier_conv->activation, *pointwise)) ||
         (earlier_pointwise != nullptr && absorb_next(earlier_pointwise->scale, earlier_pointwise->shift,
                                                      earlier_pointwise->activation, *pointwise));
-    if (absorbed) layer = std::move(previous);
+    if (absorbed) {
+      previous.output = layer.output;
+      layer = std::move(previous);
+    }
     return absorbed;
   }
   auto* conv = std::get_if<Conv>(&layer.op);
@@ -54,13 +57,35 @@ bool merge(Layer& previous, Layer& layer) {
   return true;
 }
 
-}  // namespace
-
-Network fused(Network network) {
+std::vector<int> count_readers(const Network& network) {
   std::vector<int> readers(network.layers.size() + 1);
   for (const Layer& layer : network.layers) {
     for (const int input : layer.inputs) ++readers[input];
   }
+  return readers;
+}
+
+}  // namespace
+
+Network activated_early(Network network) {
+  const std::vector<int> readers = count_readers(network);
+  for (Layer& layer : network.layers) {
+    const auto* op = std::get_if<Pointwise>(&layer.op);
+    const int input = layer.inputs.front();
+    if (op == nullptr || !op->only_activates() || !op->activation.only_clamps() || input == 0 ||
+        readers[input] != 1)
+      continue;
+    Layer& previous = network.layers[input - 1];
+    if (const auto* pool = std::get_if<Pool>(&previous.op); pool != nullptr && !pool->average) {
+      std::swap(previous.op, layer.op);
+      previous.output = layer.output;  // the maximum's range serves for what it is taken of
+    }
+  }
+  return network;
+}
+
+Network fused(Network network) {
+  const std::vector<int> readers = count_readers(network);
   for (Layer& layer : network.layers) {
     const int input = layer.inputs.front();
     if (layer.inputs.size() == 1 && input > 0 && readers[input] == 1) merge(network.layers[input - 1], layer);

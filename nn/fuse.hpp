@@ -8,4 +8,8 @@ namespace oncoscale::nn {
 /// and scales and shifts into the one after, which is exact because nothing is padded.
 Network fused(Network network);
 
+/// The same function, with a ReLU that follows max pooling moved before it, where a convolution can absorb
+/// it.
+Network activated_early(Network network);
+
 }  // namespace oncoscale::nn

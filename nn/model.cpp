@@ -47,22 +47,47 @@ void load_external_data(onnx::TensorProto& tensor, const fs::path& folder, int64
   tensor.set_raw_data(read_part(folder / location, offset, length, budget));
 }
 
-}  // namespace
-
-Model parse_model(std::string_view onnx, std::optional<int64_t> patch_side, const fs::path& folder) {
+/// With all of its weights inside it. `hash` is of all that was read.
+onnx::ModelProto parse_whole(std::string_view onnx, const fs::path& folder, std::uint64_t& hash) {
   int64_t budget = kMaxModelBytes - std::ssize(onnx);
   onnx::ModelProto proto;
   if (budget < 0 || !proto.ParseFromArray(onnx.data(), static_cast<int>(onnx.size())) || !proto.has_graph()) {
     fail("not an ONNX model, or a damaged one; from PyTorch, make one with torch.onnx.export");
   }
-  std::uint64_t hash = hash_bytes(onnx);
+  hash = hash_bytes(onnx);
   for (onnx::TensorProto& tensor : *proto.mutable_graph()->mutable_initializer()) {
     if (tensor.data_location() != onnx::TensorProto::EXTERNAL) continue;
     load_external_data(tensor, folder, budget);
+    tensor.clear_data_location();
+    tensor.clear_external_data();
     hash = hash_bytes(tensor.raw_data(), hash);
   }
+  return proto;
+}
+
+std::uint64_t hash_weights(const onnx::GraphProto& graph) {
+  std::uint64_t hash = 0;
+  const auto add = [&](const onnx::TensorProto& tensor) {
+    const std::span<const float> listed(tensor.float_data().data(), tensor.float_data_size());
+    hash = hash_bytes(tensor.has_raw_data() ? std::string_view(tensor.raw_data()) : as_chars(listed), hash);
+  };
+  std::ranges::for_each(graph.initializer(), add);
+  for (const onnx::NodeProto& node : graph.node()) {
+    for (const onnx::AttributeProto& attribute : node.attribute()) {
+      if (attribute.has_t()) add(attribute.t());
+    }
+  }
+  return hash;
+}
+
+}  // namespace
+
+Model parse_model(std::string_view onnx, std::optional<int64_t> patch_side, const fs::path& folder) {
+  std::uint64_t hash = 0;
+  const onnx::ModelProto proto = parse_whole(onnx, folder, hash);
   Model model = import_graph(proto, patch_side);
   model.hash = hash;
+  model.weights_hash = hash_weights(proto.graph());
   for (const auto& entry : proto.metadata_props())
     model.metadata[to_lower(trim(entry.key()))] = trim(entry.value());
   return model;
@@ -70,11 +95,31 @@ Model parse_model(std::string_view onnx, std::optional<int64_t> patch_side, cons
 
 Model load_model(const fs::path& file, std::optional<int64_t> patch_side) {
   try {
-    int64_t budget = kMaxModelBytes;
-    return parse_model(read_part(file, 0, {}, budget), patch_side, fs::absolute(file).parent_path());
+    return parse_model(read_onnx(file), patch_side, fs::absolute(file).parent_path());
   } catch (const Error& error) {
     fail("{}: {}", file.string(), error.what());
   }
+}
+
+Bytes read_onnx(const fs::path& file) {
+  int64_t budget = kMaxModelBytes;
+  return read_part(file, 0, {}, budget);
+}
+
+Bytes with_metadata(std::string_view onnx, const fs::path& folder,
+                    const std::map<std::string, std::string>& metadata) {
+  std::uint64_t hash = 0;
+  onnx::ModelProto proto = parse_whole(onnx, folder, hash);
+  auto& entries = *proto.mutable_metadata_props();
+  for (int i = entries.size(); i-- > 0;) {
+    if (metadata.contains(to_lower(trim(entries[i].key())))) entries.DeleteSubrange(i, 1);
+  }
+  for (const auto& [key, value] : metadata) {
+    onnx::StringStringEntryProto& entry = *entries.Add();
+    entry.set_key(key);
+    entry.set_value(value);
+  }
+  return proto.SerializeAsString();
 }
 
 }  // namespace oncoscale::nn

@@ -54,6 +54,7 @@ struct Layer {
   std::string name;
   std::variant<Conv, Pool, Pointwise, Softmax, Binary> op;
   std::vector<int> inputs;  ///< tensor 0 is the network's input, and tensor i + 1 the output of layer i
+  std::string output;       ///< the ONNX file's name for the tensor that it makes
 
   /// A single tap for layers that look at one pixel.
   [[nodiscard]] Window window() const;

@@ -242,7 +242,11 @@ void Importer::import(const OnnxNode& node) {
   if (std::ssize(known) == node.input_count()) return keep(node.output(), fold(node, known));
   const Handler handler = handlers().find(node.op())->second;
   if (handler == nullptr) fail("this operator is supported only on shapes and constants");
+  const int first = network_.output();
   values_[node.output()] = (this->*handler)(node);
+  for (int i = first; i < network_.output(); ++i)
+    network_.layers[i].output =
+        i + 1 == network_.output() ? node.output() : fmt::format("{} ({})", node.output(), i - first);
 }
 
 void Importer::count_values(int64_t count) {

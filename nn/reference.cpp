@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "nn/backend.hpp"
+#include "nn/quantise.hpp"
 
 namespace oncoscale::nn {
 namespace {
@@ -46,6 +47,21 @@ struct Element {
     return activated(conv.activation, sum);
   }
 
+  /// Tensors that the processor holds as bytes are held here as the values that those stand for.
+  [[nodiscard]] double in_int8(const Conv& conv, const Int8Conv& int8, const ByteScale& in,
+                               const ByteScale& out) const {
+    const int64_t inputs = a.shape.channels / conv.groups;
+    const int64_t first = c / (std::ssize(conv.bias) / conv.groups) * inputs;
+    const std::int8_t* weight = &int8.weights[c * conv.weights.size() / conv.bias.size()];
+    std::int32_t sum = int8.bias[c];
+    for_each_tap(conv.window, [&](int64_t row, int64_t column) {
+      for (int64_t i = first; i < first + inputs; ++i)
+        sum += *weight++ * in.to_byte(static_cast<float>(a.at(row, column, i)), i);
+    });
+    if (int8.to_bytes.empty()) return activated(conv.activation, static_cast<float>(sum) * int8.to_floats[c]);
+    return out.low[c] + static_cast<double>(out.step[c]) * int8.to_bytes[c](sum);
+  }
+
   double operator()(const Pool& pool) const {
     double sum = 0;
     double largest = -std::numeric_limits<double>::infinity();
@@ -76,7 +92,7 @@ struct Element {
 
 class ReferenceEngine : public Engine {
  public:
-  explicit ReferenceEngine(const DenseNetwork& dense) : dense_(dense) {}
+  ReferenceEngine(const DenseNetwork& dense, const Int8Network& int8) : dense_(dense), int8_(int8) {}
 
   void run(const std::uint8_t* rgb, Size map, float* probabilities) override {
     std::vector<Tensor> tensors;
@@ -92,7 +108,10 @@ class ReferenceEngine : public Engine {
         const int64_t pixel = n / out.shape.channels;
         const Element element{tensors[layer.inputs.front()], tensors[layer.inputs.back()],
                               pixel / out.shape.width, pixel % out.shape.width, n % out.shape.channels};
-        out.values.push_back(static_cast<float>(std::visit(element, layer.op)));
+        out.values.push_back(static_cast<float>(
+            int8_.convs.contains(i) ? element.in_int8(std::get<Conv>(layer.op), int8_.convs.at(i),
+                                                      int8_.scales[layer.inputs[0]], int8_.scales[i + 1])
+                                    : std::visit(element, layer.op)));
       }
     }
     for (int64_t n = 0; n < map.area(); ++n) {
@@ -103,21 +122,28 @@ class ReferenceEngine : public Engine {
 
  private:
   const DenseNetwork& dense_;
+  const Int8Network& int8_;
 };
 
 class ReferenceBackend : public Backend {
  public:
-  explicit ReferenceBackend(DenseNetwork dense) : dense_(std::move(dense)) {}
-  std::unique_ptr<Engine> make_engine() override { return std::make_unique<ReferenceEngine>(dense_); }
+  ReferenceBackend(DenseNetwork dense, Int8Network int8) : dense_(std::move(dense)), int8_(std::move(int8)) {}
+  std::unique_ptr<Engine> make_engine() override { return std::make_unique<ReferenceEngine>(dense_, int8_); }
 
  private:
   DenseNetwork dense_;
+  Int8Network int8_;  // empty in floats
 };
 
 }  // namespace
 
 std::unique_ptr<Backend> make_reference_backend(DenseNetwork dense) {
-  return std::make_unique<ReferenceBackend>(std::move(dense));
+  return std::make_unique<ReferenceBackend>(std::move(dense), Int8Network{});
+}
+
+std::unique_ptr<Backend> make_int8_reference_backend(DenseNetwork dense) {
+  Int8Network int8 = quantise(dense);
+  return std::make_unique<ReferenceBackend>(std::move(dense), std::move(int8));
 }
 
 }  // namespace oncoscale::nn

@@ -46,6 +46,8 @@ ONCOSCALE_HOST_DEVICE inline Bf16 to_bf16(float value) {
 struct Activation {
   enum Kind { none, relu, tanh, sigmoid } kind = none;
   float slope = 0;  ///< of a leaky ReLU, below zero
+
+  [[nodiscard]] bool only_clamps() const { return kind == none || (kind == relu && slope == 0); }
 };
 
 ONCOSCALE_HOST_DEVICE inline float activate(Activation activation, float x) {

@@ -23,18 +23,23 @@ struct Compute {
   int gpu = 0;
 
   [[nodiscard]] const char* precision_name() const {
-    return precision == nn::Precision::bf16 ? "bf16" : "fp32";
+    return nn::kPrecisionNames.at(static_cast<std::size_t>(precision));
   }
-  /// "cpu, bf16" or "cuda:1, fp32".
+  /// "cpu (avx2), int8" or "cuda:1, fp32".
   [[nodiscard]] std::string describe() const;
   [[nodiscard]] std::unique_ptr<nn::Backend> make_backend(nn::DenseNetwork dense) const;
   /// Machines compute in fp32.
   [[nodiscard]] std::unique_ptr<nn::Machine> make_machine(int threads) const;
 };
 
-/// Collective. Resolves "auto" to the best that every rank has, so that no result depends on which rank made
-/// it. Work stored in `output` keeps its fp32, so that a job resumes on a better machine.
-Compute choose_compute(const mpi::Comm& comm, const mpi::Placement& placement, const ComputeRequest& request,
-                       const std::filesystem::path& output);
+// Both are collective, and resolve "auto" to the best that every rank has, so that no result depends on which
+// rank made it.
+
+/// In fp32.
+Compute choose_device(const mpi::Comm& comm, const mpi::Placement& placement, const ComputeRequest& request);
+/// Work of the same model that is stored in `output` keeps its precision, so that it resumes on a better
+/// machine.
+nn::Precision choose_precision(const mpi::Comm& comm, Device device, const nn::DenseNetwork& dense,
+                               std::uint64_t model_hash, const std::filesystem::path& output);
 
 }  // namespace oncoscale::tiling

@@ -9,12 +9,14 @@ namespace oncoscale::tiling {
 Walk plan_walk(const io::SlideInfo& info, const io::Scale& scale, int64_t tile, int64_t halo,
                int64_t cache_bytes) {
   const io::Level& level = info.levels.at(scale.level);
+  const int reduction = io::decoder_reduction(info, scale);
   const auto touched = [&](int64_t tiles, double factor, int64_t source_tile, int64_t source) {
     const auto pixels = static_cast<int64_t>(std::ceil(static_cast<double>(tiles * tile + halo) * factor));
     return std::min(ceil_div(pixels, source_tile) + 1, ceil_div(source, source_tile));
   };
   const auto bytes = [&](int64_t columns, int64_t rows) {
-    return 3 * level.tile.area() * touched(columns, scale.factor_x, level.tile.width, level.size.width) *
+    return 3 * (level.tile.area() / reduction / reduction) *
+           touched(columns, scale.factor_x, level.tile.width, level.size.width) *
            touched(rows, scale.factor_y, level.tile.height, level.size.height);
   };
 

@@ -157,4 +157,14 @@ void choose_tiles(Survey& survey, const io::SlideInfo& info, const TileSpec& spe
   });
 }
 
+Rect trimmed(const Survey& survey, const TileSpec& spec, const Rect& tile) {
+  if (!spec.trim_margin) return tile;
+  const Rect tissue = survey.mask.tissue_bounds(survey.scale.to_level0(tile.grown(*spec.trim_margin)));
+  Rect wanted = intersect(tile, survey.scale.from_level0(tissue).grown(*spec.trim_margin));
+  if (tissue.empty() || wanted.empty()) wanted = {tile.x, tile.y, 1, 1};
+  const int64_t x = wanted.x - (wanted.x - tile.x) % spec.step;
+  const int64_t y = wanted.y - (wanted.y - tile.y) % spec.step;
+  return {x, y, wanted.right() - x, wanted.bottom() - y};
+}
+
 }  // namespace oncoscale::tiling

@@ -13,6 +13,8 @@ struct TileSpec {
   int64_t side = 0;
   Size halo_before, halo_after;  ///< to the left and above; to the right and below
   int64_t step = 1;
+  /// If results come only from tissue: how far from it pixels are still wanted. Tiles are cut down to that.
+  std::optional<int64_t> trim_margin;
 
   /// A tile cut by the slide's edge is rounded up to a multiple of `step`, so that there are few shapes to
   /// compute.
@@ -63,5 +65,8 @@ void recall_tissue(Survey& survey, const io::SlideInfo& info, const io::Slide::P
 
 /// The last step: lists the tiles that the mask touches.
 void choose_tiles(Survey& survey, const io::SlideInfo& info, const TileSpec& spec);
+
+/// The part of a tile that is worth reading. Its corner is a multiple of `spec.step` from the tile's.
+Rect trimmed(const Survey& survey, const TileSpec& spec, const Rect& tile);
 
 }  // namespace oncoscale::tiling

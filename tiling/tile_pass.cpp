@@ -134,7 +134,8 @@ class TilePass {
         const StageTimer timer(job_.times, "read");
         fetched.slide = slides_.get(unit->item);
         const SurveyedSlide& slide = *fetched.slide;
-        fetched.tile = slide.grid.rect(slide.survey.tiles.at(unit->index));
+        fetched.tile = trimmed(slide.survey, job_.description.tiles,
+                               slide.grid.rect(slide.survey.tiles.at(unit->index)));
         const Rect window = job_.description.tiles.window(fetched.tile);
         const CrashMarker marker(slide.crash_marker);
         fetched.status = io::read_region(

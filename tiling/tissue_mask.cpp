@@ -33,6 +33,24 @@ bool TissueMask::touches_tissue(const Rect& level0) const {
   return false;
 }
 
+Rect TissueMask::tissue_bounds(const Rect& level0) const {
+  const Rect rect = cells_under(level0);
+  Size least{rect.right(), rect.bottom()};
+  Size end;
+  for (int64_t y = rect.y; y < rect.bottom(); ++y) {
+    for (int64_t x = rect.x; x < rect.right(); ++x) {
+      if (cells_[y * grid_.width + x] != tissue) continue;
+      least = {std::min(least.width, x), std::min(least.height, y)};
+      end = {std::max(end.width, x + 1), y + 1};
+    }
+  }
+  if (end.area() == 0) return {};
+  const int64_t x = least.width * level0_.width / grid_.width;
+  const int64_t y = least.height * level0_.height / grid_.height;
+  return {x, y, ceil_div(end.width * level0_.width, grid_.width) - x,
+          ceil_div(end.height * level0_.height, grid_.height) - y};
+}
+
 double TissueMask::share(Cell kind) const {
   return static_cast<double>(std::ranges::count(cells_, kind)) / static_cast<double>(cells_.size());
 }

@@ -19,6 +19,8 @@ class TissueMask {
 
   [[nodiscard]] Cell at(Level0Point point) const;
   [[nodiscard]] bool touches_tissue(const Rect& level0) const;
+  /// The least rectangle that holds the cells of tissue which `level0` touches.
+  [[nodiscard]] Rect tissue_bounds(const Rect& level0) const;
   /// From 0 to 1.
   [[nodiscard]] double share(Cell kind) const;
   /// Of a rectangle, of which what lies past the slide is glass.

@@ -1,6 +1,7 @@
 // A slide of a store, read like any other.
 #include <algorithm>
 
+#include "io/jpeg.hpp"
 #include "io/store/tile_store.hpp"
 
 namespace oncoscale::io {
@@ -12,19 +13,28 @@ class StoreSlide : public Slide {
   StoreSlide(const TileStore& store, int64_t number)
       : store_(store), number_(number), record_(store.index().slides().at(number)) {
     const int64_t step = store.layout().step();
-    set_info(
-        {.format = "tile store",
-         .decoder = kCodecNames.at(static_cast<std::size_t>(store.layout().codec)),
-         .levels =
-             {{record_.scale.size, {step, step}, record_.scale.downsample_x, record_.scale.downsample_y}},
-         .mpp = record_.mpp,
-         .mpp_source = record_.mpp_source,
-         .bounds = record_.bounds,
-         .background = record_.background,
-         .original_size = record_.size});
+    const bool reducible = store.layout().codec == Codec::jpeg && store.layout().overlap == 0;
+    set_info({.format = "tile store",
+              .decoder = kCodecNames.at(static_cast<std::size_t>(store.layout().codec)),
+              .levels = {{record_.scale.size,
+                          {step, step},
+                          record_.scale.downsample_x,
+                          record_.scale.downsample_y,
+                          false,
+                          reducible ? most_reduction({step, step}) : 1}},
+              .mpp = record_.mpp,
+              .mpp_source = record_.mpp_source,
+              .bounds = record_.bounds,
+              .background = record_.background,
+              .original_size = record_.size});
   }
 
-  void read_tile(int /*level*/, int64_t column, int64_t row, const ImageView& piece) const override {
+  void read_tile(int level, int64_t column, int64_t row, const ImageView& piece) const override {
+    read_reduced(level, column, row, 1, piece);
+  }
+
+  void read_reduced(int /*level*/, int64_t column, int64_t row, int reduction,
+                    const ImageView& piece) const override {
     const StoreLayout& layout = store_.layout();
     const Size grid = layout.grid(record_.scale.size);
     // The last tile of a row or column covers what its overlap reaches.
@@ -39,6 +49,8 @@ class StoreSlide : public Slide {
       if (lost != record_.damage.end()) fail("lost when the slide was tiled: {}", lost->cause);
       return fill(piece, record_.background);
     }
+    if (reduction > 1)
+      return decode_jpeg(store_.read(tile->blob()), {}, JpegColour::as_marked, piece, reduction);
     if (layout.overlap == 0) return store_.read(*tile, piece);
     thread_local Image pixels;
     store_.read(*tile, pixels.reshape(rect.size()));

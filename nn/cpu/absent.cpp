@@ -13,6 +13,14 @@ bool cpu_has_bf16() {
   return false;
 }
 
+bool cpu_has_int8() {
+  return false;
+}
+
+std::string_view cpu_instructions() {
+  return "none";
+}
+
 bool cpu_can_run_bf16() {
   return false;
 }

@@ -9,7 +9,8 @@ Gpus find_gpus() {
 }
 
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the real one keeps it
-std::unique_ptr<Backend> make_cuda_backend(DenseNetwork /*dense*/, Precision /*precision*/, int /*gpu*/) {
+std::unique_ptr<Backend> make_cuda_backend(DenseNetwork /*dense*/, Precision /*precision*/, int /*gpu*/,
+                                           bool /*fuse*/) {
   fail("{}", find_gpus().why_none);
 }
 

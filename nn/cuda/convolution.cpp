@@ -8,7 +8,8 @@ namespace {
 constexpr std::size_t kMaxWorkspace = std::size_t{1} << 30;
 
 cudnnDataType_t type_of(const DeviceTensor& tensor) {
-  return tensor.narrow ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_FLOAT;
+  if (tensor.element == Element::fp32) return CUDNN_DATA_FLOAT;
+  return tensor.element == Element::bf16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_HALF;
 }
 
 }  // namespace
@@ -35,7 +36,7 @@ CudnnConvolution::CudnnConvolution(cudnnHandle_t cudnn, const ConvolutionCall& c
   check(cudnnSetConvolution2dDescriptor(convolution_.get(), 0, 0, y.stride, x.stride, y.dilation, x.dilation,
                                         CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
   check(cudnnSetConvolutionGroupCount(convolution_.get(), call.groups));
-  choose_algorithm(cudnn, call.in.narrow);
+  choose_algorithm(cudnn, call.in.element != Element::fp32);
 }
 
 // In a fixed order and never by timing, which could give two ranks different algorithms and so different

@@ -5,8 +5,8 @@
 
 namespace oncoscale::nn {
 
-/// A cuDNN convolution of one shape. In bf16 it runs on tensor cores and sums in fp32. In fp32 it keeps off
-/// them, because TF32 has too few digits to match patch-by-patch evaluation within 1e-4.
+/// A cuDNN convolution of one shape. In 16 bits it runs on tensor cores and sums in fp32. In fp32 it keeps
+/// off them, because TF32 has too few digits to match patch-by-patch evaluation within 1e-4.
 class CudnnConvolution {
  public:
   CudnnConvolution(cudnnHandle_t cudnn, const ConvolutionCall& call);

@@ -1,151 +1,129 @@
-// Runs a dense network on a GPU, a layer at a time. Each engine has its own stream and tensors, so with two
-// engines on two threads one tile is copied up or down while the other is computed.
+// Feeds a GPU. Each engine has its own stream and memory, so that with several on as many threads, tiles are
+// copied up while others are computed. A tile costs two calls and a wait: its copy, and a recording of all
+// the rest.
 
-#include "nn/cuda/device.hpp"
+#include <map>
+#include <span>
+#include <tuple>
+
+#include "nn/cuda/plan.hpp"
 
 namespace oncoscale::nn {
 namespace {
 
-struct Shared {
-  /// For a convolution, its weights and bias; for a pointwise layer, its scale and shift.
-  struct Parameters {
-    Buffer factors, offsets;
-  };
-
-  DenseNetwork dense;
-  std::unique_ptr<Device> device;
-  std::vector<bool> narrow;
-  std::vector<Parameters> parameters;  // by layer
-};
-
-const float* floats(const Buffer& buffer) {
-  return reinterpret_cast<const float*>(buffer.get());
-}
-
 class DeviceEngine : public Engine {
  public:
-  explicit DeviceEngine(Shared& shared)
-      : shared_(shared), memory_(shared.narrow.size()), stream_(shared.device->make_stream()) {}
+  DeviceEngine(const DenseNetwork& dense, const DevicePlan& plan, Device& device)
+      : dense_(dense),
+        plan_(plan),
+        device_(device),
+        state_(device.allocate(sizeof(PeakState))),
+        host_state_(device.allocate_pinned(sizeof(PeakState))),
+        stream_(device.make_stream()) {}
 
   void run(const std::uint8_t* rgb, Size map, float* probabilities) override {
-    const DenseNetwork& dense = shared_.dense;
-    std::vector<DeviceTensor> tensors;
-    std::size_t unrounded_bytes = 0;
-    for (const Shape& shape : tensor_shapes(dense.network, dense.input_size(map))) {
-      const std::size_t t = tensors.size();
-      DeviceTensor& tensor = tensors.emplace_back(
-          DeviceTensor{nullptr, shape.height, shape.width, shape.channels, shared_.narrow[t]});
-      tensor.data = reserve(memory_[t], tensor.bytes());
-      if (t > 0 && changes_type(t - 1))
-        unrounded_bytes = std::max(unrounded_bytes, shape.size() * sizeof(float));
-    }
-    // Everything is allocated before anything is queued: the stream is idle, so outgrown memory can be freed.
-    reserve(convolved_, unrounded_bytes);
-    const auto* bytes = static_cast<std::uint8_t*>(reserve(bytes_, tensors[0].size()));
-    const DeviceTensor result{reserve(map_, map.area() * sizeof(float)), map.height, map.width, 1, false};
-
-    stream_->copy(bytes_.buffer.get(), rgb, tensors[0].size());
-    stream_->launch(BytesKernel{bytes, tensors[0]});
-    for (std::size_t layer = 0; layer < dense.network.layers.size(); ++layer) enqueue(layer, tensors);
-    stream_->launch(MapKernel{tensors.back(), result, dense.output_index});
-    stream_->copy(probabilities, result.data, result.bytes());
+    const float* values = compute(rgb, map, false);
+    stream_->copy(probabilities, values, map.area() * sizeof(float));
     stream_->wait();
   }
 
+  std::optional<std::vector<Peak>> run_to_peaks(const std::uint8_t* rgb, const PeakSearch& search) override {
+    const Rect& view = search.computed;
+    const auto span = [](int64_t begin, int64_t end, int64_t origin) {
+      return PeakState::Span{static_cast<int>(begin - origin), static_cast<int>(end - origin)};
+    };
+    const Rect known = intersect(view, whole(search.map));
+    auto& state = *reinterpret_cast<PeakState*>(host_state_.get());
+    state = {span(known.x, known.right(), view.x), span(known.y, known.bottom(), view.y),
+             span(search.tile.x, search.tile.right(), view.x),
+             span(search.tile.y, search.tile.bottom(), view.y), search.threshold};
+    compute(rgb, view.size(), true);
+    stream_->wait();
+
+    std::vector<Peak> peaks;
+    for (const DevicePeak& peak : std::span(reinterpret_cast<const DevicePeak*>(peaks_.get()), state.found))
+      peaks.push_back({static_cast<std::int32_t>(view.y + peak.y), static_cast<std::int32_t>(view.x + peak.x),
+                       peak.score});
+    std::ranges::sort(peaks, {}, [](const Peak& peak) { return std::pair(peak.y, peak.x); });
+    return peaks;
+  }
+
  private:
-  struct Memory {
-    Buffer buffer;
-    std::size_t bytes = 0;
-  };
-
-  void* reserve(Memory& memory, std::size_t bytes) const {
-    if (bytes > memory.bytes) {
-      memory = {};
-      memory = {shared_.device->allocate(bytes), bytes};
+  /// Queues the work, and returns where the map will be. All is allocated first, while the stream is idle.
+  const float* compute(const std::uint8_t* rgb, Size map, bool to_peaks) {
+    bool moved = false;
+    const std::size_t image_bytes = 3 * dense_.input_size(map).area();
+    auto* image = static_cast<std::uint8_t*>(image_.reserve(device_, image_bytes, moved));
+    auto* values = static_cast<float*>(maps_.reserve(device_, 2 * map.area() * sizeof(float), moved));
+    if (const int64_t most = ceil_div(map.width, 3) * ceil_div(map.height, 3);
+        to_peaks && most > most_peaks_) {
+      peaks_ = device_.allocate_pinned(most * sizeof(DevicePeak));
+      most_peaks_ = most;
+      moved = true;
     }
-    return memory.buffer.get();
+    const DevicePlan::Enqueue network = plan_.prepare(image, map, values, activations_, moved);
+    if (moved) recordings_.clear();
+    const auto enqueue = [&] {
+      network(*stream_);
+      if (to_peaks) enqueue_peaks(values, map);
+    };
+
+    // The first tile of a size is not recorded, because cuDNN prepares and allocates then.
+    const auto [recording, first] = recordings_.try_emplace({map.width, map.height, to_peaks});
+    if (!first && !recording->second) recording->second = stream_->record(enqueue);
+    stream_->copy(image, rgb, image_bytes);
+    first ? enqueue() : recording->second();
+    return values;
   }
 
-  /// Whether a layer is a convolution whose output is stored in another type than its input.
-  [[nodiscard]] bool changes_type(std::size_t index) const {
-    const Layer& layer = shared_.dense.network.layers[index];
-    return std::holds_alternative<Conv>(layer.op) &&
-           shared_.narrow[layer.inputs[0]] != shared_.narrow[index + 1];
+  void enqueue_peaks(float* values, Size map) {
+    const auto width = static_cast<int>(map.width);
+    const auto height = static_cast<int>(map.height);
+    auto* state = reinterpret_cast<PeakState*>(state_.get());
+    float* blurred = values + map.area();
+    stream_->copy(state, host_state_.get(), sizeof(PeakState));
+    stream_->launch(BlurKernel{values, blurred, width, height, state});
+    stream_->launch(PeakKernel{blurred, width, height, state, reinterpret_cast<DevicePeak*>(peaks_.get())});
+    stream_->copy(host_state_.get(), state, sizeof(PeakState));
   }
 
-  void enqueue(std::size_t index, const std::vector<DeviceTensor>& tensors) {
-    const Layer& layer = shared_.dense.network.layers[index];
-    const Shared::Parameters& parameters = shared_.parameters[index];
-    const DeviceTensor& in = tensors[layer.inputs.front()];
-    const DeviceTensor& out = tensors[index + 1];
-    std::visit(
-        Overloaded{[&](const Conv& conv) {
-                     DeviceTensor raw = out;
-                     raw.narrow = in.narrow;
-                     if (changes_type(index)) raw.data = convolved_.buffer.get();
-                     stream_->convolve({in, raw, parameters.factors.get(), conv.window, conv.groups});
-                     stream_->launch(
-                         PointwiseKernel{raw, out, nullptr, floats(parameters.offsets), conv.activation});
-                   },
-                   [&](const Pool& pool) {
-                     stream_->launch(PoolKernel{in, out, pool.window, pool.average});
-                   },
-                   [&](const Pointwise& op) {
-                     stream_->launch(PointwiseKernel{in, out, floats(parameters.factors),
-                                                     floats(parameters.offsets), op.activation});
-                   },
-                   [&](const Softmax& softmax) {
-                     stream_->launch(SoftmaxKernel{in, out, softmax.logarithm});
-                   },
-                   [&](const Binary& binary) {
-                     stream_->launch(BinaryKernel{in, tensors[layer.inputs.back()], out, binary.arithmetic});
-                   }},
-        layer.op);
-  }
-
-  Shared& shared_;
-  std::vector<Memory> memory_;  // by tensor
-  Memory bytes_, convolved_, map_;
+  const DenseNetwork& dense_;
+  const DevicePlan& plan_;
+  Device& device_;
+  DeviceMemory image_, maps_;  // the map, and the same blurred
+  std::vector<DeviceMemory> activations_;
+  Buffer state_, host_state_;
+  Buffer peaks_;  // the kernel writes straight to the host
+  int64_t most_peaks_ = 0;
   std::unique_ptr<Stream> stream_;
+  std::map<std::tuple<int64_t, int64_t, bool>, std::function<void()>> recordings_;
 };
 
 class DeviceBackend : public Backend {
  public:
-  DeviceBackend(DenseNetwork dense, Precision precision, std::unique_ptr<Device> device)
-      : shared_{std::move(dense), std::move(device)} {
-    shared_.narrow = narrow_tensors(shared_.dense.network, precision, true);
-    const std::unique_ptr<Stream> stream = shared_.device->make_stream();
-    const auto upload = [&]<class T>(const std::vector<T>& values) {
-      Buffer buffer = shared_.device->allocate(values.size() * sizeof(T));
-      stream->copy(buffer.get(), values.data(), values.size() * sizeof(T));
-      stream->wait();
-      return buffer;
-    };
-    for (const Layer& layer : shared_.dense.network.layers) {
-      Shared::Parameters& parameters = shared_.parameters.emplace_back();
-      if (const auto* conv = std::get_if<Conv>(&layer.op)) {
-        std::vector<Bf16> rounded(conv->weights.size());
-        std::ranges::transform(conv->weights, rounded.begin(), to_bf16);
-        parameters = {shared_.narrow[layer.inputs[0]] ? upload(rounded) : upload(conv->weights),
-                      upload(conv->bias)};
-      } else if (const auto* op = std::get_if<Pointwise>(&layer.op)) {
-        parameters = {upload(op->scale), upload(op->shift)};
-      }
-    }
+  DeviceBackend(DenseNetwork dense, Precision precision, std::unique_ptr<Device> device, bool fuse)
+      : dense_(std::move(dense)), device_(std::move(device)) {
+    if (precision == Precision::int8) fail("int8 is for processors; on a GPU use fp16, bf16 or fp32");
+    if (fuse && precision == Precision::fp16) plan_ = make_fused_plan(dense_, *device_);
+    if (!plan_) plan_ = make_layered_plan(dense_, precision, *device_);
   }
 
-  std::unique_ptr<Engine> make_engine() override { return std::make_unique<DeviceEngine>(shared_); }
-  Buffer allocate(std::size_t bytes) override { return shared_.device->allocate_pinned(bytes); }
+  std::unique_ptr<Engine> make_engine() override {
+    return std::make_unique<DeviceEngine>(dense_, *plan_, *device_);
+  }
+  Buffer allocate(std::size_t bytes) override { return device_->allocate_pinned(bytes); }
 
  private:
-  Shared shared_;
+  DenseNetwork dense_;
+  std::unique_ptr<Device> device_;
+  std::unique_ptr<DevicePlan> plan_;
 };
 
 }  // namespace
 
 std::unique_ptr<Backend> make_device_backend(DenseNetwork dense, Precision precision,
-                                             std::unique_ptr<Device> device) {
-  return std::make_unique<DeviceBackend>(std::move(dense), precision, std::move(device));
+                                             std::unique_ptr<Device> device, bool fuse) {
+  return std::make_unique<DeviceBackend>(std::move(dense), precision, std::move(device), fuse);
 }
 
 }  // namespace oncoscale::nn

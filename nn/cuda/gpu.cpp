@@ -1,4 +1,6 @@
+#include <bit>
 #include <map>
+#include <mutex>
 #include <tuple>
 
 #include "nn/cuda/convolution.hpp"
@@ -7,16 +9,31 @@
 namespace oncoscale::nn {
 namespace {
 
-Buffer allocate_on_gpu(std::size_t bytes) {
+/// Allocating and freeing can wait for the whole device, which is an error while any stream is being
+/// recorded.
+std::mutex& recording_mutex() {
+  static std::mutex mutex;
+  return mutex;
+}
+
+template <auto Free>
+Buffer allocate_with(cudaError_t (*allocate)(void**, std::size_t), std::size_t bytes, int gpu) {
+  const std::lock_guard lock(recording_mutex());
+  check(cudaSetDevice(gpu));
   void* memory = nullptr;
-  check(cudaMalloc(&memory, bytes));
-  return {static_cast<std::byte*>(memory), cudaFree};
+  check(allocate(&memory, bytes));
+  return {static_cast<std::byte*>(memory), [gpu](std::byte* allocated) {
+            const std::lock_guard freeing(recording_mutex());
+            cudaSetDevice(gpu);
+            Free(allocated);
+          }};
 }
 
 class GpuStream : public Stream {
  public:
-  GpuStream()
-      : stream_(create<decltype(stream_)>(cudaStreamCreateWithFlags, cudaStreamNonBlocking)),
+  explicit GpuStream(int gpu)
+      : gpu_(gpu),
+        stream_(create<decltype(stream_)>(cudaStreamCreateWithFlags, cudaStreamNonBlocking)),
         done_(create<decltype(done_)>(cudaEventCreateWithFlags,
                                       cudaEventBlockingSync | cudaEventDisableTiming)) {}
 
@@ -26,20 +43,39 @@ class GpuStream : public Stream {
 
   void launch(const Kernel& kernel) override { check(launch_kernel(kernel, stream_.get())); }
 
+  void launch(const FusedKernel& kernel) override { check(launch_kernel(kernel, stream_.get())); }
+
   void convolve(const ConvolutionCall& call) override {
     if (!cudnn_) {
+      const std::lock_guard lock(recording_mutex());
       cudnn_ = create<decltype(cudnn_)>(cudnnCreate);
       check(cudnnSetStream(cudnn_.get(), stream_.get()));
     }
     const CudnnConvolution& convolution =
         convolutions_.try_emplace({call.weights, call.in.height, call.in.width}, cudnn_.get(), call)
             .first->second;
-    if (convolution.workspace_bytes() > workspace_bytes_) {
-      wait();  // earlier convolutions may still be using the old one
-      workspace_ = allocate_on_gpu(convolution.workspace_bytes());
-      workspace_bytes_ = convolution.workspace_bytes();
+    if (workspaces_.empty() || convolution.workspace_bytes() > workspace_bytes_) {
+      workspace_bytes_ = std::bit_ceil(convolution.workspace_bytes());
+      workspaces_.push_back(allocate_with<cudaFree>(cudaMalloc, workspace_bytes_, gpu_));
     }
-    convolution.run(cudnn_.get(), call, workspace_.get());
+    convolution.run(cudnn_.get(), call, workspaces_.back().get());
+  }
+
+  std::function<void()> record(const std::function<void()>& enqueue) override {
+    const std::lock_guard lock(recording_mutex());
+    check(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeThreadLocal));
+    cudaGraph_t captured = nullptr;
+    try {
+      enqueue();
+    } catch (...) {
+      cudaStreamEndCapture(stream_.get(), &captured);
+      throw;
+    }
+    check(cudaStreamEndCapture(stream_.get(), &captured));
+    const Owned<cudaGraph_t, cudaGraphDestroy> graph(captured);
+    const std::shared_ptr ready = create<Owned<cudaGraphExec_t, cudaGraphExecDestroy>>(
+        cudaGraphInstantiateWithFlags, graph.get(), 0ULL);
+    return [ready, this] { check(cudaGraphLaunch(ready.get(), stream_.get())); };
   }
 
   void wait() override {
@@ -48,12 +84,14 @@ class GpuStream : public Stream {
   }
 
  private:
+  int gpu_;
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
   Owned<cudaEvent_t, cudaEventDestroy> done_;
   Owned<cudnnHandle_t, cudnnDestroy> cudnn_;
   std::map<std::tuple<const void*, int64_t, int64_t>, CudnnConvolution>
       convolutions_;  // by layer and input size
-  Buffer workspace_;
+  std::vector<Buffer>
+      workspaces_;  // recordings still use the earlier ones, which are each under half of the next
   std::size_t workspace_bytes_ = 0;
 };
 
@@ -62,24 +100,20 @@ class Gpu : public Device {
  public:
   explicit Gpu(int index) : index_(index) {}
 
-  Buffer allocate(std::size_t bytes) override {
-    check(cudaSetDevice(index_));
-    return allocate_on_gpu(bytes);
+  Buffer allocate(std::size_t bytes) override { return allocate_with<cudaFree>(cudaMalloc, bytes, index_); }
+  Buffer allocate_pinned(std::size_t bytes) override {
+    return allocate_with<cudaFreeHost>(cudaMallocHost, bytes, index_);
   }
 
-  Buffer allocate_pinned(std::size_t bytes) override {
-    check(cudaSetDevice(index_));
-    void* memory = nullptr;
-    check(cudaMallocHost(&memory, bytes));
-    return {static_cast<std::byte*>(memory), [index = index_](std::byte* pinned) {
-              cudaSetDevice(index);
-              cudaFreeHost(pinned);
-            }};
+  [[nodiscard]] int64_t shared_memory_bytes() const override {
+    int bytes = 0;
+    check(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, index_));
+    return bytes;
   }
 
   std::unique_ptr<Stream> make_stream() override {
     check(cudaSetDevice(index_));
-    return std::make_unique<GpuStream>();
+    return std::make_unique<GpuStream>(index_);
   }
 
  private:
@@ -108,12 +142,12 @@ Gpus find_gpus() {
   return gpus;
 }
 
-std::unique_ptr<Backend> make_cuda_backend(DenseNetwork dense, Precision precision, int gpu) {
+std::unique_ptr<Backend> make_cuda_backend(DenseNetwork dense, Precision precision, int gpu, bool fuse) {
   const Gpus gpus = find_gpus();
   if (gpus.count == 0) fail("{}", gpus.why_none);
   if (precision == Precision::bf16 && !gpus.have_bf16)
     fail("this GPU has no bf16 arithmetic; use --precision fp32");
-  return make_device_backend(std::move(dense), precision, std::make_unique<Gpu>(gpu));
+  return make_device_backend(std::move(dense), precision, std::make_unique<Gpu>(gpu), fuse);
 }
 
 }  // namespace oncoscale::nn

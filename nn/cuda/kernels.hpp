@@ -5,40 +5,10 @@
 
 #include <variant>
 
-#include "nn/scalar.hpp"
+#include "nn/cuda/peak_kernels.hpp"
+#include "nn/cuda/tensor.hpp"
 
 namespace oncoscale::nn {
-
-/// A channels-last tensor in device memory.
-struct DeviceTensor {
-  void* data = nullptr;
-  std::int64_t height = 0, width = 0, channels = 0;
-  bool narrow = false;  ///< bf16, or else float
-
-  struct Index {
-    std::int64_t y, x, c;
-  };
-
-  [[nodiscard]] ONCOSCALE_HOST_DEVICE std::int64_t size() const { return height * width * channels; }
-  [[nodiscard]] std::int64_t bytes() const { return size() * (narrow ? 2 : 4); }
-  [[nodiscard]] ONCOSCALE_HOST_DEVICE Index index(std::int64_t i) const {
-    const std::int64_t pixel = i / channels;
-    return {pixel / width, pixel % width, i % channels};
-  }
-  [[nodiscard]] ONCOSCALE_HOST_DEVICE float get(std::int64_t i) const {
-    return narrow ? widen(static_cast<const Bf16*>(data)[i]) : static_cast<const float*>(data)[i];
-  }
-  [[nodiscard]] ONCOSCALE_HOST_DEVICE float at(std::int64_t y, std::int64_t x, std::int64_t c) const {
-    return get((y * width + x) * channels + c);
-  }
-  ONCOSCALE_HOST_DEVICE void set(std::int64_t i, float value) const {
-    if (narrow) {
-      static_cast<Bf16*>(data)[i] = to_bf16(value);
-    } else {
-      static_cast<float*>(data)[i] = value;
-    }
-  }
-};
 
 struct BytesKernel {
   const std::uint8_t* bytes;
@@ -125,6 +95,7 @@ struct MapKernel {
   }
 };
 
-using Kernel = std::variant<BytesKernel, PointwiseKernel, PoolKernel, SoftmaxKernel, BinaryKernel, MapKernel>;
+using Kernel = std::variant<BytesKernel, PointwiseKernel, PoolKernel, SoftmaxKernel, BinaryKernel, MapKernel,
+                            BlurKernel, PeakKernel>;
 
 }  // namespace oncoscale::nn

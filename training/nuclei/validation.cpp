@@ -6,9 +6,7 @@
 #include <cmath>
 
 #include "core/threads.hpp"
-#include "detection/centroids.hpp"
 #include "detection/matching.hpp"
-#include "detection/peaks.hpp"
 #include "nn/train/loss.hpp"
 
 namespace oncoscale::training {
@@ -38,15 +36,6 @@ struct Tally {
       hits[i] = {hits[i].found + more[i].found, hits[i].matched + more[i].matched};
   }
 };
-
-std::vector<detection::Spot> locate(const detection::MapView& view, Size map, detection::Locate how,
-                                    float threshold) {
-  if (how == detection::Locate::peaks) return detection::find_peaks(view, whole(map), map, threshold);
-  detection::Seams seams;
-  std::vector<detection::Spot> spots = detection::find_centroids(view, whole(map), threshold, seams);
-  std::ranges::copy(detection::join_seams(std::move(seams)), std::back_inserter(spots));
-  return spots;
-}
 
 Tally sweep_piece(const NucleusData& data, const NucleusData::Piece& piece,
                   const detection::Detector& detector, const std::vector<float>& thresholds,
@@ -86,7 +75,7 @@ Tally sweep_piece(const NucleusData& data, const NucleusData::Piece& piece,
   for (std::size_t i = 0; i < thresholds.size(); ++i) {
     // The peaks over a threshold are among those over a lower one, but regions split as it rises.
     if (i == 0 || detector.locate == detection::Locate::centroids)
-      spots = locate(view, map, detector.locate, thresholds[i]);
+      spots = detection::locate_in_map(view, map, detector.locate, thresholds[i]);
     std::vector<Level0Point> found;
     for (const detection::Spot& spot : spots) {
       const View::Point at{first[0] + spot.x * static_cast<double>(stride),

@@ -121,7 +121,7 @@ TissueTask::TissueTask(Corpus& corpus, const TissueOptions& options)
     units.put(unit.input, unit.label, unit.samples, corpus.inputs()[unit.input].weight.value_or(1));
   const io::Json settings{{"model", "CancerNet"},
                           {"patch", graph_.patch.width},
-                          {"dropout", std::stod(fmt::format("{}", options.dropout))},
+                          {"dropout", io::short_form(options.dropout)},
                           {"model_mpp", mpp_ ? io::Json(*mpp_) : io::Json()},
                           {"classes", classes_},
                           {"class_weights", class_weights_},

@@ -1,13 +1,14 @@
-// Runs a dense network down an image in strips of a few rows. Each tensor keeps only the rows that its
-// readers still need, so activations stay in cache, no row is computed twice, and memory does not grow with
-// the height.
+// Runs a dense network through oneDNN, down an image in strips of a few rows. Each tensor keeps only the rows
+// that its readers still need, so activations stay in cache, no row is computed twice, and memory does not
+// grow with the height.
+
+#include "nn/cpu/strip_engine.hpp"
 
 #include <limits>
 #include <map>
 #include <tuple>
 
 #include "core/error.hpp"
-#include "nn/backend.hpp"
 #include "nn/cpu/convert.hpp"
 #include "nn/cpu/convolution.hpp"
 
@@ -16,7 +17,6 @@ namespace {
 
 constexpr int64_t kStripBytes = 192 << 10;  // of the widest tensor; a few must fit in L2 together
 constexpr int64_t kMaxStripRows = 32;
-constexpr int64_t kMaxEngineBytes = int64_t{2} << 30;
 
 /// The rows of a tensor that are in memory.
 class Strip {
@@ -62,9 +62,9 @@ struct Shared {
   std::map<std::size_t, ConvWeights> weights;  // by layer
 };
 
-class CpuEngine : public Engine {
+class StripEngine : public Engine {
  public:
-  explicit CpuEngine(Shared& shared)
+  explicit StripEngine(Shared& shared)
       : shared_(shared), strips_(shared.narrow.size()), needs_(strips_.size()) {}
 
   void run(const std::uint8_t* rgb, Size map, float* probabilities) override {
@@ -110,10 +110,7 @@ class CpuEngine : public Engine {
         needs_[input].to = std::max(needs_[input].to, taps.inputs(need.to));
       }
     }
-    if (bytes > kMaxEngineBytes) {
-      fail("the model needs {} MiB a thread, over the limit of {}; use a smaller --tile or a larger --stride",
-           bytes >> 20, kMaxEngineBytes >> 20);
-    }
+    require_within_limit(bytes);
     for (std::size_t t = 0; t < strips_.size(); ++t) strips_[t].advance(needs_[t].from, needs_[t].to);
   }
 
@@ -149,9 +146,9 @@ class CpuEngine : public Engine {
   std::vector<float> scratch_;
 };
 
-class CpuBackend : public Backend {
+class StripBackend : public Backend {
  public:
-  CpuBackend(DenseNetwork dense, Precision precision) : shared_{std::move(dense)} {
+  StripBackend(DenseNetwork dense, Precision precision) : shared_{std::move(dense)} {
     const Network& network = shared_.dense.network;
     shared_.narrow = narrow_tensors(network, precision, false);
     for (std::size_t i = 0; i < network.layers.size(); ++i) {
@@ -159,7 +156,7 @@ class CpuBackend : public Backend {
     }
   }
 
-  std::unique_ptr<Engine> make_engine() override { return std::make_unique<CpuEngine>(shared_); }
+  std::unique_ptr<Engine> make_engine() override { return std::make_unique<StripEngine>(shared_); }
 
  private:
   Shared shared_;
@@ -167,10 +164,8 @@ class CpuBackend : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> make_cpu_backend(DenseNetwork dense, Precision precision) {
-  if (precision == Precision::bf16 && !cpu_can_run_bf16())
-    fail("this processor has no bf16 arithmetic; use --precision fp32");
-  return std::make_unique<CpuBackend>(std::move(dense), precision);
+std::unique_ptr<Backend> make_strip_backend(DenseNetwork dense, Precision precision) {
+  return std::make_unique<StripBackend>(std::move(dense), precision);
 }
 
 }  // namespace oncoscale::nn

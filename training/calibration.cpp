@@ -1,0 +1,307 @@
+#include "training/calibration.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "core/hash.hpp"
+#include "core/log.hpp"
+#include "core/random.hpp"
+#include "core/text.hpp"
+#include "core/threads.hpp"
+#include "detection/detector.hpp"
+#include "detection/matching.hpp"
+#include "mpi/stop.hpp"
+#include "nn/calibration.hpp"
+#include "tiling/find_tissue.hpp"
+#include "tiling/job_record.hpp"
+#include "tiling/overview.hpp"
+#include "training/images/corpus.hpp"
+
+namespace oncoscale::training {
+
+namespace {
+
+constexpr const char* kModelFile = "model.onnx";
+constexpr const char* kMetricsFile = "metrics.json";
+constexpr int64_t kViews = 512;  // half find the ranges, and half check them
+constexpr int64_t kViewSide = 128;
+constexpr double kLeastAgreement = 0.98;
+
+/// Level-0 points in an input's tissue.
+Bytes choose_centres(const io::Slide& slide, const Corpus::Item& item, bool mask, int64_t count) {
+  const Size size = slide.info().size();
+  const io::Mpp mpp = item.mpp ? item.mpp->mpp : io::resolve_mpp(item.info, {}, {}).mpp;
+  tiling::TissueMask tissue = tiling::TissueMask::everything(size);
+  if (mask) {
+    tiling::Overview overview(slide, mpp);
+    const auto turn = overview.wait_for_memory();
+    while (!overview.complete()) overview.advance(1, [](const auto& read) { read(); });
+    tissue = tiling::find_tissue(overview.image(), size, mpp).mask;
+  }
+  Random random(item.content);
+  std::vector<Level0Point> centres;
+  for (int tries = 0; tries < 1'000'000 && std::ssize(centres) < count; ++tries) {
+    const Level0Point at{static_cast<double>(random.below(size.width)),
+                         static_cast<double>(random.below(size.height))};
+    if (tissue.at(at) == tiling::TissueMask::tissue) centres.push_back(at);
+  }
+  if (centres.empty()) fail("no tissue was found; --no-mask takes everything");
+  return pack(centres);
+}
+
+/// How int8 differs from fp32.
+struct Change {
+  static constexpr double kBinWidth = 0.005;
+
+  double greatest = 0, sum = 0;
+  int64_t samples = 0;
+  std::array<int64_t, 21> histogram{};  ///< of the samples that either puts over half of the threshold
+  detection::Score nuclei;
+
+  void add(const Change& other) {
+    greatest = std::max(greatest, other.greatest);
+    sum += other.sum;
+    samples += other.samples;
+    std::ranges::transform(histogram, other.histogram, histogram.begin(), std::plus{});
+    nuclei = {nuclei.found + other.nuclei.found, nuclei.annotated + other.nuclei.annotated,
+              nuclei.matched + other.nuclei.matched};
+  }
+};
+
+class Calibration {
+ public:
+  Calibration(const Setting& setting, const Corpus& corpus, detection::Detector detector, StageTimes& times)
+      : setting_(setting), corpus_(corpus), detector_(std::move(detector)), times_(times) {
+    for (int64_t input = 0; input < std::ssize(corpus.items()); ++input) {
+      if (!corpus.items()[input].usable()) continue;
+      const io::Scale& scale = corpus.items()[input].scale;
+      const Size size = detector_.dense.input_size(map_);
+      for (std::size_t i = 0;
+           const Level0Point at : Unpacker(corpus.items()[input].findings).get<std::vector<Level0Point>>()) {
+        views_.at(i++ % 2).push_back(
+            {input,
+             {std::llround(at.x / scale.downsample_x) - size.width / 2,
+              std::llround(at.y / scale.downsample_y) - size.height / 2, size.width, size.height}});
+      }
+    }
+  }
+
+  /// Collective. Minima and maxima are the same in any order, so ranks and threads do not matter.
+  [[nodiscard]] nn::Ranges find_ranges() const {
+    nn::Ranges ranges;
+    std::mutex merging;
+    for_my_views(views_[0], [&](int64_t /*view*/, const io::Image& image) {
+      const nn::RangeFinder finder(detector_.dense);
+      static_cast<void>(map_of(finder.engine(), image));
+      const std::lock_guard lock(merging);
+      nn::merge_ranges(ranges, finder.ranges());
+    });
+    for (const Bytes& bytes : setting_.comm.gather(pack_ranges(ranges)))
+      nn::merge_ranges(ranges, unpack_ranges(bytes));
+    return unpack_ranges(setting_.comm.broadcast(pack_ranges(ranges)));
+  }
+
+  /// Collective; only rank 0 gets the whole of it.
+  [[nodiscard]] Change compare(const nn::DenseNetwork& calibrated) const {
+    const auto exact = nn::make_cpu_backend(calibrated, nn::Precision::fp32);
+    const auto quantised = nn::make_cpu_backend(calibrated, nn::Precision::int8);
+    std::vector<Change> changes(views_[1].size());
+    for_my_views(views_[1], [&](int64_t view, const io::Image& image) {
+      changes[view] =
+          change_between(map_of(*exact->make_engine(), image), map_of(*quantised->make_engine(), image));
+    });
+    std::vector<std::vector<Change>> by_rank;
+    for (const Bytes& bytes : setting_.comm.gather(pack(changes)))
+      by_rank.push_back(Unpacker(bytes).get<std::vector<Change>>());
+    Change total;
+    for (std::size_t view = 0; view < changes.size() && !by_rank.empty(); ++view)
+      total.add(by_rank[view % by_rank.size()][view]);
+    return total;
+  }
+
+  [[nodiscard]] std::vector<int64_t> views_by_input() const {
+    std::vector<int64_t> counts(corpus_.items().size());
+    for (const auto& half : views_) {
+      for (const View& view : half) ++counts[view.input];
+    }
+    return counts;
+  }
+
+ private:
+  struct View {
+    int64_t input = 0;
+    Rect rect;
+  };
+
+  static Bytes pack_ranges(const nn::Ranges& ranges) {
+    Packer packer;
+    for (const auto& tensor : ranges) packer.put(tensor);
+    return packer.take();
+  }
+
+  static nn::Ranges unpack_ranges(std::string_view bytes) {
+    nn::Ranges ranges;
+    for (Unpacker fields(bytes); !fields.done();) ranges.push_back(fields.get<std::vector<nn::Range>>());
+    return ranges;
+  }
+
+  void for_my_views(const std::vector<View>& views,
+                    const std::function<void(int64_t, const io::Image&)>& use) const {
+    const mpi::Comm& comm = setting_.comm;
+    comm.together([&] {
+      parallel_for(ceil_div(std::ssize(views) - comm.rank(), comm.size()), setting_.threads(),
+                   [&](int64_t i) {
+                     if (mpi::stop_requested()) return;
+                     const StageTimer timer(times_, "infer");
+                     const int64_t index = i * comm.size() + comm.rank();
+                     const auto& [input, rect] = views[index];
+                     io::Image image(rect.size());
+                     if (corpus_.read(input, rect, whole(corpus_.items()[input].scale.size), image.view()))
+                       use(index, image);
+                   });
+    });
+  }
+
+  [[nodiscard]] std::vector<float> map_of(nn::Engine& engine, const io::Image& image) const {
+    std::vector<float> map(map_.area());
+    engine.run(image.rgb.data(), map_, map.data());
+    return map;
+  }
+
+  [[nodiscard]] std::vector<Level0Point> nuclei_in(const std::vector<float>& map) const {
+    std::vector<Level0Point> points;
+    for (const detection::Spot& spot :
+         detection::locate_in_map({map.data(), whole(map_)}, map_, detector_.locate, detector_.threshold))
+      points.push_back({spot.x, spot.y});
+    return points;
+  }
+
+  [[nodiscard]] Change change_between(const std::vector<float>& exact,
+                                      const std::vector<float>& quantised) const {
+    const double pitch_um = detector_.mpp * static_cast<double>(detector_.dense.stride);
+    Change change{
+        .samples = map_.area(),
+        .nuclei = detection::match_points(nuclei_in(quantised), nuclei_in(exact), {pitch_um, pitch_um})};
+    for (std::size_t i = 0; i < exact.size(); ++i) {
+      const double difference = std::fmin(1.0, std::abs(static_cast<double>(exact[i]) - quantised[i]));
+      change.greatest = std::max(change.greatest, difference);
+      change.sum += difference;
+      if (2 * std::max(exact[i], quantised[i]) > detector_.threshold)
+        ++change.histogram[std::min(change.histogram.size() - 1,
+                                    static_cast<std::size_t>(difference / Change::kBinWidth))];
+    }
+    return change;
+  }
+
+  const Setting& setting_;
+  const Corpus& corpus_;
+  detection::Detector detector_;
+  StageTimes& times_;
+  Size map_{ceil_div(kViewSide, detector_.dense.stride), ceil_div(kViewSide, detector_.dense.stride)};
+  std::array<std::vector<View>, 2> views_;
+};
+
+void report_change(const Change& change, io::OutputSet& outputs, io::Report& report) {
+  const double mean = change.sum / static_cast<double>(std::max<int64_t>(1, change.samples));
+  const double agreement = change.nuclei.f1();
+  write_metrics(outputs.stage(kMetricsFile), {{"f1", agreement},
+                                              {"nuclei_fp32", change.nuclei.annotated},
+                                              {"nuclei_int8", change.nuclei.found},
+                                              {"mean_change", mean},
+                                              {"greatest_change", change.greatest}});
+  log_info(
+      "int8 against fp32: {} for {}, F1 {:.4f}; probabilities change by {:.4f} on average and {:.3f} at most",
+      counted(change.nuclei.found, "nucleus", "nuclei"), with_commas(change.nuclei.annotated), agreement,
+      mean, change.greatest);
+  report.heading("int8 against fp32");
+  report.figures({{fmt::format("{:.4f}", agreement), "F1, with fp32's nuclei as the truth"},
+                  {fmt::format("{:.4f}", mean), "mean change in probability"},
+                  {fmt::format("{:.3f}", change.greatest), "greatest change"}});
+  report.paragraph(fmt::format("On views that did not set the ranges, fp32 finds {} and int8 {}.",
+                               counted(change.nuclei.annotated, "nucleus", "nuclei"),
+                               with_commas(change.nuclei.found)));
+  if (agreement < kLeastAgreement) {
+    const std::string warning = change.nuclei.annotated == 0
+                                    ? "The model finds no nuclei in these inputs, so they say little; "
+                                      "calibrate it on tissue like that which it will see."
+                                    : "This model loses much in int8. Compare the two with evaluate, or keep "
+                                      "to the model that you gave.";
+    log_warning("{}", warning);
+    report.paragraph(warning, io::Report::Tone::warning);
+  }
+  io::Plot::Series bars{.style = io::Plot::Series::bars};
+  for (const int64_t count : change.histogram)
+    bars.points.push_back(
+        {(static_cast<double>(bars.points.size()) + 0.5) * Change::kBinWidth, static_cast<double>(count)});
+  report.plots({{"Samples over half of the threshold; the last bar has all greater changes",
+                 "change in probability",
+                 "samples",
+                 {bars}}});
+}
+
+}  // namespace
+
+void choose_for_calibration(std::vector<io::Input>& inputs) {
+  const std::size_t count = std::min<std::size_t>(inputs.size(), kViews / 2);
+  std::vector<io::Input> chosen;
+  for (std::size_t i = 0; i < count; ++i) chosen.push_back(std::move(inputs[i * inputs.size() / count]));
+  inputs = std::move(chosen);
+}
+
+tiling::JobEnd calibrate(const Setting& setting, const models::ModelChoice& choice) {
+  const mpi::Comm& comm = setting.comm;
+  detection::Detector detector;
+  comm.together([&] { detector = detection::load_detector(choice); });
+  const int64_t views_each = 2 * ceil_div(kViews / 2, std::ssize(setting.inputs));
+  Corpus corpus(setting, tiling::kCacheBytes,
+                [&](const io::Sources& sources, const io::Input& input, const Corpus::Item& item) {
+                  return choose_centres(*sources.open(input), item, setting.options.mask, views_each);
+                });
+  corpus.set_scale(detector.mpp);
+
+  const io::Json settings{{"command", "calibrate"},
+                          {"model", detector.name},
+                          {"model_hash", to_hex(detector.hash)},
+                          {"data_hash", to_hex(corpus.hash())}};
+  tiling::JobRecord job{comm,
+                        setting.options,
+                        setting.inputs,
+                        {.command = "calibrate",
+                         .title = "Calibration for int8",
+                         .thing = "view",
+                         .things = "views",
+                         .job_outputs = {kModelFile, kMetricsFile},
+                         .device = setting.compute.describe(),
+                         .lists_slides = false},
+                        io::json_text(settings),
+                        {setting.threads(), setting.threads(), 0}};
+  const Calibration calibration(setting, corpus, detector, job.times);
+  comm.together([&] {
+    if (!comm.is_root()) return;
+    job.claim_folder(job.settings);
+    job.outcomes = corpus.outcomes(calibration.views_by_input());
+  });
+
+  models::ModelChoice calibrated = choice;
+  std::optional<Change> change;
+  job.summarise = [&](io::OutputSet& outputs, io::Report& report) {
+    if (!change) return;
+    io::write_file(outputs.stage(kModelFile), models::model_file(calibrated));
+    report_change(*change, outputs, report);
+  };
+  return tiling::run_and_report(job, setting.placement, [&] {
+    detector.dense.ranges = calibration.find_ranges();
+    if (!comm.all(!mpi::stop_requested())) return false;
+    comm.together([&] {
+      if (!detector.dense.calibrated()) fail("none of the inputs' tissue could be read");
+      calibrated.metadata[nn::kCalibrationKey] =
+          nn::calibration_text(models::open_model(choice), detector.conventions, detector.dense);
+      detector = detection::load_detector(calibrated);  // so that what is checked is what is stored
+    });
+    const Change found = calibration.compare(detector.dense);
+    if (!comm.all(!mpi::stop_requested())) return false;
+    change = found;
+    return true;
+  });
+}
+
+}  // namespace oncoscale::training
