@@ -11,13 +11,14 @@ namespace oncoscale::cli {
 namespace {
 
 void add_detection_options(Options& options, int model_uses) {
-  options.add("tile", "N", "pixels a side at the model's scale, 16 to 4096", "512");
+  options.add("tile", "N",
+              "pixels a side at the model's scale, 16 to 4096 (default: 1024, or 512 for a costly model)");
   add_job_options(options, kSlides | kNetwork | kPrecision);
   add_model_options(options, model_uses);
 }
 
-int64_t read_tile(const Options& options) {
-  return options.integer("tile", detection::kLeastTile, detection::kGreatestTile).value();
+std::optional<int64_t> read_tile(const Options& options) {
+  return options.integer("tile", detection::kLeastTile, detection::kGreatestTile);
 }
 
 detection::DetectOptions read_detect_options(const Options& options) {

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/hash.hpp"
+#include "core/threads.hpp"
 #include "detection/centroids.hpp"
 #include "detection/outputs.hpp"
 #include "detection/peaks.hpp"
@@ -126,13 +127,20 @@ class DetectionLane : public tiling::Lane {
   nn::Buffer map_;
 };
 
+/// A larger tile spends less on its halo, but a costly network's rows would outgrow the cache.
+int64_t usual_tile(const nn::DenseNetwork& dense) {
+  constexpr int64_t kLarge = 1024;
+  constexpr int64_t kCheap = 10'000;  // multiply-adds a pixel
+  return nn::multiply_adds(dense.network, {kLarge, kLarge}) <= kCheap * kLarge * kLarge ? kLarge : kLarge / 2;
+}
+
 tiling::TileSpec tile_spec(const Detector& detector, const tiling::Compute& compute,
                            const DetectOptions& options) {
   // oneDNN and cuDNN prepare for each shape of tile, so they get few.
   const bool any_shape = compute.device == tiling::Device::cpu && compute.precision != nn::Precision::bf16;
   // A saved map covers whole tiles, and a region's centroid can depend on its part in the glass.
   const bool trims = detector.locate == Locate::peaks && !options.map;
-  const int64_t tile = options.tile;
+  const int64_t tile = options.tile.value_or(usual_tile(detector.dense));
   const int64_t stride = detector.dense.stride;
   const int64_t halo = map_halo(detector) * stride;
   const Size margin = detector.margin();
@@ -192,7 +200,7 @@ std::vector<Nucleus> collect(const Detector& detector, const tiling::Finishing& 
     map_file->write("probability", {samples.y, samples.x}, {samples.height, samples.width}, tile.map.data());
   }
   add_if_in_tissue(join_seams(std::move(seams)), detector, slide, nuclei);
-  std::sort(nuclei.begin(), nuclei.end());
+  sort_nuclei(nuclei);
   return nuclei;
 }
 
@@ -249,14 +257,24 @@ int64_t Detection::finish_slide(const tiling::Finishing& finishing) {
   const std::vector<Nucleus> nuclei = collect(detector_, finishing, map ? &*map : nullptr);
   if (map) map->close();
 
-  io::Hdf5Writer cells(finishing.main, stage(kCells));
-  describe_file(cells, "oncoscale cells", kCellsVersion, detector_, slide);
-  write_cells(cells, nuclei);
-  cells.close();
-  if (options_.csv) write_csv(stage(kCsv), nuclei);
-  if (options_.geojson) write_geojson(stage(kGeoJson), nuclei, slide.slide->info().bounds);
+  // The slowest comes first. Staging is not thread-safe, so it is done here.
+  std::vector<std::function<void()>> writers;
+  if (options_.geojson)
+    writers.emplace_back(
+        [&, path = stage(kGeoJson)] { write_geojson(path, nuclei, slide.slide->info().bounds); });
+  if (options_.csv) writers.emplace_back([&, path = stage(kCsv)] { write_csv(path, nuclei); });
+  writers.emplace_back([&, path = stage(kCells)] {
+    io::Hdf5Writer cells(finishing.main, path);
+    describe_file(cells, "oncoscale cells", kCellsVersion, detector_, slide);
+    write_cells(cells, nuclei);
+    cells.close();
+  });
   if (finishing.pictures != nullptr)
-    std::ranges::move(draw_pictures(slide, finishing.cache, nuclei), std::back_inserter(*finishing.pictures));
+    writers.emplace_back([&] {
+      std::ranges::move(draw_pictures(slide, finishing.cache, nuclei),
+                        std::back_inserter(*finishing.pictures));
+    });
+  parallel_for(std::ssize(writers), finishing.threads, [&](int64_t i) { writers[i](); });
   return std::ssize(nuclei);
 }
 

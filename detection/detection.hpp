@@ -9,7 +9,8 @@ namespace oncoscale::detection {
 constexpr int64_t kLeastTile = 16, kGreatestTile = 4096;
 
 struct DetectOptions {
-  int64_t tile = 512;  ///< rounded up to a multiple of the model's output stride
+  std::optional<int64_t>
+      tile;  ///< rounded up to a multiple of the model's output stride; else chosen by its cost
   bool csv = true, geojson = true, map = false;
 };
 

@@ -29,7 +29,8 @@ std::string three_places(double value) {
 
 }  // namespace
 
-Evaluation::Evaluation(Detector detector, const tiling::Compute& compute, int64_t tile, io::fs::path output)
+Evaluation::Evaluation(Detector detector, const tiling::Compute& compute, std::optional<int64_t> tile,
+                       io::fs::path output)
     : Detection(std::move(detector), compute, {.tile = tile, .csv = true, .geojson = false}),
       output_(std::move(output)) {}
 

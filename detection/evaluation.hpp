@@ -8,7 +8,8 @@ namespace oncoscale::detection {
 /// `oncoscale evaluate`: detection, and then each image's nuclei against its annotations.
 class Evaluation : public Detection {
  public:
-  Evaluation(Detector detector, const tiling::Compute& compute, int64_t tile, io::fs::path output);
+  Evaluation(Detector detector, const tiling::Compute& compute, std::optional<int64_t> tile,
+             io::fs::path output);
 
   [[nodiscard]] tiling::Description describe() const override;
   void conclude(const mpi::Comm& comm, const std::vector<io::Input>& inputs,

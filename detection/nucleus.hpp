@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <span>
 
 #include "core/geometry.hpp"
 
@@ -18,5 +19,8 @@ struct Nucleus {
   [[nodiscard]] Level0Point position() const { return {x_hundredths / 100.0, y_hundredths / 100.0}; }
   friend auto operator<=>(const Nucleus&, const Nucleus&) = default;
 };
+
+/// In place.
+void sort_nuclei(std::span<Nucleus> nuclei);
 
 }  // namespace oncoscale::detection

@@ -1,6 +1,7 @@
 #include "detection/outputs.hpp"
 
-#include <fmt/format.h>
+#include <charconv>
+#include <utility>
 
 #include "io/gzip.hpp"
 
@@ -13,32 +14,33 @@ constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
 class Text {
  public:
   Text& operator<<(std::string_view text) {
-    buffer_.append(text);
+    end_ = std::ranges::copy(text, end_).out;
     return *this;
   }
 
   Text& position(int64_t hundredths) { return decimal<100>(hundredths); }
   Text& score(float value) { return decimal<10000>(std::llrint(1e4 * value)); }
 
-  [[nodiscard]] bool full() const { return buffer_.size() >= kPieceBytes; }
+  /// Ask after each line.
+  [[nodiscard]] bool full() const { return end_ >= buffer_.data() + kPieceBytes; }
   /// Valid until more is added.
-  std::string_view take() {
-    const std::string_view text(buffer_.data(), buffer_.size());
-    buffer_.clear();
-    return text;
-  }
+  std::string_view take() { return {buffer_.data(), std::exchange(end_, buffer_.data())}; }
 
  private:
-  template <int64_t One>
+  static constexpr std::size_t kLongestLine = 512;
+
+  template <unsigned One>
   Text& decimal(int64_t scaled) {
-    const fmt::format_int whole_part(std::abs(scaled) / One);
-    const fmt::format_int fraction(std::abs(scaled) % One +
-                                   One);  // the leading 1 keeps the zeros, and is dropped
-    return *this << (scaled < 0 ? "-" : "") << std::string_view(whole_part.data(), whole_part.size()) << "."
-                 << std::string_view(fraction.data() + 1, fraction.size() - 1);
+    if (scaled < 0) *end_++ = '-';
+    const std::uint64_t size = std::abs(scaled);
+    char* const point = std::to_chars(end_, end_ + 20, size / One).ptr;
+    end_ = std::to_chars(point, point + 20, static_cast<unsigned>(size % One + One)).ptr;
+    *point = '.';  // over the leading 1, which kept the zeros
+    return *this;
   }
 
-  fmt::memory_buffer buffer_;
+  std::vector<char> buffer_ = std::vector<char>(kPieceBytes + kLongestLine);
+  char* end_ = buffer_.data();
 };
 
 template <class T, class Field>

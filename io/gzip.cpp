@@ -1,20 +1,33 @@
 #include "io/gzip.hpp"
 
-#include <libdeflate.h>
+#include <isa-l/igzip_lib.h>
 #include <zlib.h>
 
+#include <limits>
 #include <memory>
 
 namespace oncoscale::io {
 
 Bytes gzip_member(std::string_view text) {
-  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
-      libdeflate_alloc_compressor(1), libdeflate_free_compressor);
-  if (!compressor) throw std::bad_alloc();
-  Bytes member(libdeflate_gzip_compress_bound(compressor.get(), text.size()), '\0');
-  member.resize(
-      libdeflate_gzip_compress(compressor.get(), text.data(), text.size(), member.data(), member.size()));
-  return member;
+  std::vector<std::uint8_t> workspace(ISAL_DEF_LVL1_DEFAULT);
+  const auto stream = std::make_unique<isal_zstream>();
+  isal_deflate_stateless_init(stream.get());
+  stream->level = 1;
+  stream->level_buf = workspace.data();
+  stream->level_buf_size = ISAL_DEF_LVL1_DEFAULT;
+  stream->gzip_flag = IGZIP_GZIP;
+  stream->end_of_stream = 1;
+  // What does not compress is stored, in blocks of 64 KiB. The room is kept, to save clearing it each time.
+  thread_local Bytes room;
+  room.resize(std::max(room.size(), text.size() + text.size() / 1024 + 1024));
+  if (room.size() > std::numeric_limits<std::uint32_t>::max())
+    throw std::length_error("a gzip member is too long");
+  stream->next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
+  stream->avail_in = static_cast<std::uint32_t>(text.size());
+  stream->next_out = reinterpret_cast<std::uint8_t*>(room.data());
+  stream->avail_out = static_cast<std::uint32_t>(room.size());
+  if (isal_deflate_stateless(stream.get()) != COMP_OK) throw std::logic_error("ISA-L could not compress");
+  return room.substr(0, stream->total_out);
 }
 
 Bytes read_maybe_gzipped(const fs::path& path, std::int64_t max_bytes) {

@@ -111,7 +111,11 @@ void decode_jpeg(std::string_view stream, std::string_view tables, JpegColour co
   Decoder decoder(colour == JpegColour::as_marked);
   jpeg_decompress_struct& jpeg = decoder.jpeg;
   if (!tables.empty()) decoder.read_header(tables, false);
-  decoder.read_header(stream, true);
+  // libjpeg-turbo takes its slow path for the last 3 KiB that it is given, which is much of a tile.
+  constexpr std::size_t kPadding = 5120;
+  thread_local Bytes padded;
+  const bool pads = stream.size() < 32 * kPadding && stream.ends_with("\xff\xd9");
+  decoder.read_header(pads ? padded.assign(stream).append(kPadding, '\0') : stream, true);
 
   jpeg.scale_denom = reduction;
   const Size size{ceil_div(jpeg.image_width, reduction), ceil_div(jpeg.image_height, reduction)};

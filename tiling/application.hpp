@@ -43,6 +43,7 @@ struct Finishing {
   MainThread& main;
   io::TileCache& cache;
   std::vector<io::Picture>* pictures;  ///< to add to; null past the report's cap
+  int threads = 1;                     ///< that it may use
 };
 
 /// What a job is, for its log and its reports.

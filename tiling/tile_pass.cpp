@@ -205,7 +205,8 @@ class TilePass {
   Outcome finish_slide(int64_t item, const std::vector<std::string>& segments) {
     const std::shared_ptr<const SurveyedSlide> slide = slides_.get(item);
     std::unique_lock one_large_slide(finishing_, std::defer_lock);
-    if (std::ssize(slide->survey.tiles) > kSmallSlideTiles) one_large_slide.lock();
+    const bool large = std::ssize(slide->survey.tiles) > kSmallSlideTiles;
+    if (large) one_large_slide.lock();
     const std::lock_guard slot(job_.gate);
     const StageTimer timer(job_.times, "write");
 
@@ -224,7 +225,8 @@ class TilePass {
     io::OutputSet outputs = state.outputs();
     const std::optional<Receipt> earlier = Receipt::of(outputs);
     outcome.figures.found = job_.application.finish_slide(
-        {*slide, journal, outputs, job_.main, job_.cache, pictures.empty() ? nullptr : &pictures});
+        {*slide, journal, outputs, job_.main, job_.cache, pictures.empty() ? nullptr : &pictures,
+         large && job_.plan.cpu_slots == 0 ? job_.plan.threads : 1});
     state.store_pictures(pictures);
     const bool same_results = earlier && earlier->identity.results == slide->identity.results &&
                               earlier->outcome.state == State::done && outcome.state == State::done;

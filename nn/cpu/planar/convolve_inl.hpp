@@ -118,7 +118,7 @@ struct NeonDot : DotDefaults {
 };
 #endif
 
-template <class Dot, int kOutputs, int kVectors>
+template <class Dot, bool kToBytes, int kOutputs, int kVectors>
 HWY_NOINLINE void convolve_block(const PackedConv& conv, const PackedConv::Block& block, const Row& row,
                                  int64_t x) {
   using Sum = typename Dot::Sum;
@@ -155,61 +155,59 @@ HWY_NOINLINE void convolve_block(const PackedConv& conv, const PackedConv::Block
 #endif
 
   const int64_t pitch = row.pitch;
-  if constexpr (kOutputs >= 4 && std::is_same_v<Sum, Words>) {
-    if (conv.kind == PackedConv::Kind::bytes_to_bytes) {
-      Word* out = row.out + block.first_output / 4 * pitch + x;
-      const PackedConv::Rescales* rescales = &conv.to_bytes[block.first_output / 4];
-#pragma GCC unroll 2
-      for (int o = 0; o < kOutputs; o += 4) {
-#pragma GCC unroll 4
-        for (int v = 0; v < kVectors; ++v) {
-          hn::Store(to_bytes(sums[v][o], sums[v][o + 1], sums[v][o + 2], sums[v][o + 3], rescales[o / 4]),
-                    kWords, out + o / 4 * pitch + v * kLanes);
-        }
-      }
-      return;
-    }
-  }
-  Word* out = row.out + block.first_output * pitch + x;
-  const float* factors = conv.to_floats.data();
   const int64_t first = block.first_output;
-  const Floats least = hn::Set(kFloats, conv.relu ? 0 : -INFINITY);
-#pragma GCC unroll 8
-  for (int o = 0; o < kOutputs; ++o) {
+  if constexpr (kToBytes) {
+    Word* out = row.out + first / 4 * pitch + x;
+    const PackedConv::Rescales* rescales = &conv.to_bytes[first / 4];
+#pragma GCC unroll 2
+    for (int o = 0; o < kOutputs; o += 4) {
 #pragma GCC unroll 4
-    for (int v = 0; v < kVectors; ++v) {
-      Floats value = hn::BitCast(kFloats, sums[v][o]);
-      if constexpr (std::is_same_v<Sum, Words>)
-        value = hn::Mul(hn::ConvertTo(kFloats, sums[v][o]), hn::Set(kFloats, factors[first + o]));
-      hn::Store(as_words(hn::Max(least, value)), kWords, out + o * pitch + v * kLanes);
+      for (int v = 0; v < kVectors; ++v) {
+        hn::Store(to_bytes(sums[v][o], sums[v][o + 1], sums[v][o + 2], sums[v][o + 3], rescales[o / 4]),
+                  kWords, out + o / 4 * pitch + v * kLanes);
+      }
+    }
+  } else {
+    Word* out = row.out + first * pitch + x;
+    const float* factors = conv.to_floats.data();
+    const Floats least = hn::Set(kFloats, conv.relu ? 0 : -INFINITY);
+#pragma GCC unroll 8
+    for (int o = 0; o < kOutputs; ++o) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) {
+        Floats value = hn::BitCast(kFloats, sums[v][o]);
+        if constexpr (std::is_same_v<Sum, Words>)
+          value = hn::Mul(hn::ConvertTo(kFloats, sums[v][o]), hn::Set(kFloats, factors[first + o]));
+        hn::Store(as_words(hn::Max(least, value)), kWords, out + o * pitch + v * kLanes);
+      }
     }
   }
 }
 
 /// From pixel `x` to the end of the row. Each group of pixels meets every block while it is in the first
 /// cache.
-template <class Dot, int kVectors = Dot::kVectors>
+template <class Dot, bool kToBytes, int kVectors = Dot::kVectors>
 void convolve_from(const PackedConv& conv, const Row& row, int64_t x) {
   for (; x + (kVectors - 1) * kLanes < row.width; x += kVectors * kLanes) {
     for (const PackedConv::Block& block : conv.blocks) {
-      if (block.outputs == kBlock) {
-        convolve_block<Dot, kBlock, kVectors>(conv, block, row, x);
-      } else if (block.outputs > 2) {
-        convolve_block<Dot, 4, kVectors>(conv, block, row, x);
-      } else if (block.outputs == 2) {
-        convolve_block<Dot, 2, kVectors>(conv, block, row, x);
-      } else {
-        convolve_block<Dot, 1, kVectors>(conv, block, row, x);
+      if (block.outputs > 4) {
+        if constexpr (kBlock > 4) convolve_block<Dot, kToBytes, kBlock, kVectors>(conv, block, row, x);
+      } else if (block.outputs == 4) {
+        convolve_block<Dot, kToBytes, 4, kVectors>(conv, block, row, x);
+      } else if constexpr (!kToBytes) {
+        (block.outputs == 2 ? convolve_block<Dot, false, 2, kVectors>
+                            : convolve_block<Dot, false, 1, kVectors>)(conv, block, row, x);
       }
     }
   }
-  if constexpr (kVectors > 1) convolve_from<Dot, kVectors - 1>(conv, row, x);
+  if constexpr (kVectors > 1) convolve_from<Dot, kToBytes, kVectors - 1>(conv, row, x);
 }
 
 template <class ByteDot>
 void convolve(const PackedConv& conv, const Row& row) {
-  if (conv.kind == PackedConv::Kind::floats) return convolve_from<FloatDot>(conv, row, 0);
-  convolve_from<ByteDot>(conv, row, 0);
+  if (conv.kind == PackedConv::Kind::floats) return convolve_from<FloatDot, false>(conv, row, 0);
+  if (conv.kind == PackedConv::Kind::bytes_to_floats) return convolve_from<ByteDot, false>(conv, row, 0);
+  convolve_from<ByteDot, true>(conv, row, 0);
 }
 
 }  // namespace oncoscale::nn::planar::HWY_NAMESPACE

@@ -76,6 +76,7 @@ class PlanarEngine : public Engine {
   void run(const std::uint8_t* rgb, Size map, float* probabilities) override {
     prepare(map);
     image_ = rgb;
+    fetched_ = 3 * (dense_.patch.height + 2 * dense_.stride) * plan_->rings[0].width;
     made_.assign(program_->stages.size(), 0);
     for (const int index : plan_->order) {
       const Stage& stage = program_->stages[index];
@@ -83,7 +84,7 @@ class PlanarEngine : public Engine {
       const int64_t y = made_[index]++;
       find_taps(stage, y);
       const Row row{taps_, slot_of(ring, y % ring.rows), stage.planes, ring.pitch, ring.width};
-      if (stage.taps[0].stage == 0) fetch_image_ahead(y);
+      fetch_some_image();
       stage.run(row, ring.tensor_width);
 
       const auto channel = [&](int64_t plane) {
@@ -117,13 +118,12 @@ class PlanarEngine : public Engine {
     return image_ + 3 * y * plan_->rings[0].width;
   }
 
-  /// The image was written by another thread, long ago, and the layers between two of its rows hide a miss.
-  void fetch_image_ahead(int64_t y) const {
-    constexpr int64_t kRowsAhead = 2;
-    if (y + kRowsAhead >= dense_.input_size(plan_->map).height) return;
-    for (const std::uint8_t* line = image_row(y + kRowsAhead); line < image_row(y + kRowsAhead + 1);
-         line += 64)
-      __builtin_prefetch(line, 0, 2);
+  /// The image is seldom in the cache. Asking for a little before each stage hides the misses without a
+  /// queue.
+  void fetch_some_image() {
+    const int64_t bytes = 3 * dense_.input_size(plan_->map).area();
+    const int64_t end = std::min(bytes, fetched_ + bytes / std::ssize(plan_->order));
+    for (; fetched_ < end; fetched_ += 64) __builtin_prefetch(image_ + fetched_, 0, 2);
   }
 
   void find_taps(const Stage& stage, int64_t y) {
@@ -150,6 +150,7 @@ class PlanarEngine : public Engine {
   Buffer memory_;
   int64_t words_ = 0;
   const std::uint8_t* image_ = nullptr;
+  int64_t fetched_ = 0;        // bytes of it
   std::vector<int64_t> made_;  // rows, by stage
   std::vector<const Word*> taps_;
 };

@@ -27,6 +27,20 @@ int64_t split_fours(const std::uint8_t* bytes, int64_t length, int64_t step, Wor
   const hn::Full128<Word> words;
   const hn::Full128<std::int64_t> pairs;
   int64_t x = 0;
+#if HWY_TARGET == HWY_AVX3
+  // At an even step, a plane's 16 words are one permutation of the 16-bit halves of two vectors.
+  if (step % 2 == 0 && 15 * step + int64_t{4} * kPlanes <= 128) {
+    const Words firsts = hn::Mul(hn::Iota(kWords, 0), hn::Set(kWords, static_cast<Word>(step / 2 * 0x10001)));
+    for (; x < width && x * step + 128 <= length; x += kLanes) {
+      const __m512i low = _mm512_loadu_si512(bytes + x * step);
+      const __m512i high = _mm512_loadu_si512(bytes + x * step + 64);
+      for (int plane = 0; plane < kPlanes; ++plane) {
+        const Words halves = hn::Add(firsts, hn::Set(kWords, 0x10000 + plane * 0x20002));
+        hn::Store(Words{_mm512_permutex2var_epi16(low, halves.raw, high)}, kWords, out + plane * pitch + x);
+      }
+    }
+  }
+#endif
   for (; x < width && (x + 3) * step + 16 <= length; x += 4) {
     const auto pixel = [&](int64_t i) HWY_ATTR {
       return hn::BitCast(words, hn::LoadU(hn::Full128<std::uint8_t>(), bytes + (x + i) * step));
