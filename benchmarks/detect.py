@@ -2,11 +2,13 @@
 
   detect.py FOLDER [--rounds 5]
 
-FOLDER holds b32.svs, b64.svs and b100.svs, from make_slide.py. The commands take turns, and each ratio is the
-median of the rounds' own ratios, so a machine whose speed drifts does not favour either side.
+FOLDER holds b32.svs, b64.svs, b64-40x.svs and b100.svs, from make_slide.py. The commands take turns, and each
+ratio is the median of the rounds' own ratios, so a machine whose speed drifts does not favour either side.
+The variable BASELINE names another script to compare with.
 """
 
 import json
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -14,26 +16,34 @@ from pathlib import Path
 from harness import HERE, oncoscale, print_medians, start, timed
 
 BYTES_A_NUCLEUS = 12
+BASELINE = os.environ.get("BASELINE", HERE / "baseline_detect.py")
 
 
-def one_round(slide: Path, out: Path) -> dict[str, float]:
-    baseline = timed(sys.executable, HERE / "baseline_detect.py", slide, out.with_suffix(".csv"))
+def against_baseline(slide: Path, out: Path) -> dict[str, float]:
+    baseline = timed(sys.executable, BASELINE, slide, out.with_suffix(".csv"))
+    figures = {"baseline, s": baseline}
+    for name, simd, options in (
+        ("default", "", ()),
+        ("without VNNI", "avx512", ()),
+        ("AVX2 only", "avx2", ()),
+        ("fp32", "", ("--precision", "fp32")),
+    ):
+        run = oncoscale(out, 2, "detect", slide, *options, simd=simd)
+        figures |= {f"{name}, s": run.seconds, f"baseline / {name}": baseline / run.seconds}
+        if name == "default":
+            figures["nuclei/s"] = run.record["nuclei"] / run.seconds
+            figures["peak memory of a rank, MB"] = run.record["peak_memory_bytes"] / 1e6
+    return {f"{slide.stem}: {name}": value for name, value in figures.items()}
+
+
+def scaling(slide: Path, out: Path) -> dict[str, float]:
     two = oncoscale(out, 2, "detect", slide)
     one = oncoscale(out, 1, "detect", slide)
-    no_bf16 = oncoscale(out, 2, "detect", slide, isa="AVX512_CORE")
     # One computing thread, which leaves the second core to the reader.
     serial = oncoscale(out, 1, "detect", slide, "--readers", 0)
     ahead = oncoscale(out, 1, "detect", slide, "--readers", 1)
     return {
-        "baseline, s": baseline,
-        f"two ranks ({two.record['settings']['precision']}), s": two.seconds,
-        "two ranks, nuclei/s": two.record["nuclei"] / two.seconds,
-        "baseline / two ranks": baseline / two.seconds,
-        "two ranks without bf16, s": no_bf16.seconds,
-        "baseline / two ranks without bf16": baseline / no_bf16.seconds,
-        "one rank, s": one.seconds,
         "one rank / two ranks": one.seconds / two.seconds,
-        "peak memory of a rank, MB": two.record["peak_memory_bytes"] / 1e6,
         "waiting for tiles, no prefetching, s": serial.stage("wait"),
         "waiting for tiles, prefetching, s": ahead.stage("wait"),
         "share of reading hidden, %": 100 * (1 - ahead.stage("wait") / serial.stage("wait")),
@@ -53,11 +63,19 @@ def memory_growth(folder: Path, out: Path) -> dict[str, float]:
 
 def main() -> None:
     args = start(__doc__)
+    slides = [args.folder / "b64.svs", args.folder / "b64-40x.svs"]
     with tempfile.TemporaryDirectory(dir=args.folder) as scratch:
-        out, slide = Path(scratch) / "out", args.folder / "b64.svs"
-        rounds = [one_round(slide, out) | memory_growth(args.folder, out) for _ in range(args.rounds)]
-        oncoscale(out, 2, "evaluate", "nuclei", slide)
-        print(f"{'F1':52}{json.loads((out / 'metrics.json').read_text())['f1']:12.3f}")
+        out = Path(scratch) / "out"
+        rounds = [
+            against_baseline(slides[0], out)
+            | against_baseline(slides[1], out)
+            | scaling(slides[0], out)
+            | memory_growth(args.folder, out)
+            for _ in range(args.rounds)
+        ]
+        for slide in slides:
+            oncoscale(out, 2, "evaluate", "nuclei", slide)
+            print(f"{slide.stem + ': F1':52}{json.loads((out / 'metrics.json').read_text())['f1']:12.3f}")
     print_medians(rounds)
 
 

@@ -25,10 +25,11 @@ class Run:
         return float(self.record["stages"][name][f"{clock}_seconds"])
 
 
-def start(description: str | None) -> argparse.Namespace:
+def start(description: str | None, folder: bool = True) -> argparse.Namespace:
     """Reads the arguments FOLDER and --rounds, and keeps this process and its children to two cores."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    if folder:
+        parser.add_argument("folder", type=Path)
     parser.add_argument("--rounds", type=int, default=5)
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     return parser.parse_args()
@@ -40,12 +41,19 @@ def timed(*command: object) -> float:
     return time.perf_counter() - began
 
 
-def oncoscale(out: Path, ranks: int, *arguments: object, isa: str = "ALL", threads: int = 1) -> Run:
+def oncoscale(out: Path, ranks: int, *arguments: object, simd: str = "", threads: int = 1) -> Run:
     """A job from nothing, with that many computing threads a rank."""
     shutil.rmtree(out, ignore_errors=True)
-    launch = (*MPIRUN, "-x", f"ONEDNN_MAX_CPU_ISA={isa}", "-n", ranks, PROGRAMS / "oncoscale")
+    launch = (*MPIRUN, "-x", f"ONCOSCALE_SIMD={simd}", "-n", ranks, PROGRAMS / "oncoscale")
     seconds = timed(*launch, *arguments, "-o", out, "--quiet", "--threads", threads)
     return Run(seconds, json.loads((out / "run.json").read_text()))
+
+
+def micro_benchmarks(pattern: str, slide: Path | None = None) -> dict[str, float]:
+    """Items a second, by name."""
+    command = [str(PROGRAMS / "benchmarks"), f"--benchmark_filter={pattern}", "--benchmark_format=json"]
+    done = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=os.environ | {"SLIDE": str(slide)})
+    return {each["name"]: each["items_per_second"] for each in json.loads(done.stdout)["benchmarks"]}
 
 
 def print_medians(rounds: list[dict[str, float]]) -> None:

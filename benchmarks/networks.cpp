@@ -6,6 +6,7 @@
 #include "detection/detector.hpp"
 #include "detection/synthetic.hpp"
 #include "nn/backend.hpp"
+#include "nn/cpu/strip_engine.hpp"
 
 extern "C" void omp_set_num_threads(int);
 
@@ -14,7 +15,8 @@ namespace {
 
 constexpr int64_t kTile = 512;
 
-void sparse_kernels(benchmark::State& state, const char* model, nn::Precision precision) {
+void sparse_kernels(benchmark::State& state, const char* model, nn::Precision precision,
+                    decltype(&nn::make_cpu_backend) make = nn::make_cpu_backend) {
   if (precision == nn::Precision::bf16 && !nn::cpu_has_bf16())
     return state.SkipWithError("this processor has no bf16");
   const nn::DenseNetwork dense = detection::load_detector({model}).dense;
@@ -22,7 +24,7 @@ void sparse_kernels(benchmark::State& state, const char* model, nn::Precision pr
   io::Image image(dense.input_size(map));
   detection::SyntheticSlide{}.paint({2500, 1500, image.size.width, image.size.height}, image.view());
   std::vector<float> probabilities(map.area());
-  const auto backend = nn::make_cpu_backend(dense, precision);
+  const auto backend = make(dense, precision);
   const auto engine = backend->make_engine();
   engine->run(image.rgb.data(), map, probabilities.data());
   while (state.KeepRunning()) engine->run(image.rgb.data(), map, probabilities.data());
@@ -97,6 +99,10 @@ void lenet_patch_by_patch(benchmark::State& state) {
 BENCHMARK(lenet_patch_by_patch);
 BENCHMARK_CAPTURE(sparse_kernels, lenet_fp32, "lenet", nn::Precision::fp32);
 BENCHMARK_CAPTURE(sparse_kernels, lenet_bf16, "lenet", nn::Precision::bf16);
+BENCHMARK_CAPTURE(sparse_kernels, lenet_int8, "lenet", nn::Precision::int8);
+BENCHMARK_CAPTURE(sparse_kernels, lenet_fp32_onednn, "lenet", nn::Precision::fp32, nn::make_strip_backend);
+BENCHMARK_CAPTURE(sparse_kernels, nuclei_int8, "nuclei", nn::Precision::int8);
+BENCHMARK_CAPTURE(sparse_kernels, nuclei_fp32_onednn, "nuclei", nn::Precision::fp32, nn::make_strip_backend);
 BENCHMARK_CAPTURE(sparse_kernels, nuclei_fp32, "nuclei", nn::Precision::fp32);
 BENCHMARK_CAPTURE(sparse_kernels, nuclei_bf16, "nuclei", nn::Precision::bf16);
 

@@ -3,18 +3,15 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
-#include <utility>
-
 #include "classification/heat_map.hpp"
 #include "io/file.hpp"
 #include "io/json.hpp"
 #include "io/table.hpp"
+#include "io/text_file.hpp"
 
 namespace oncoscale::classification {
 
 namespace {
-
-constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
 
 io::Json to_feature(const CellGrid& grid, const Region& region, const std::string& name) {
   io::Json rings = io::Json::array();
@@ -45,29 +42,26 @@ io::Json to_feature(const CellGrid& grid, const Region& region, const std::strin
 
 void write_table(const std::filesystem::path& path, const CellGrid& grid, const CellMap& map,
                  const std::vector<std::string>& classes, std::span<const float> probabilities) {
-  io::OutputFile file(path);
-  std::string text = "x,y,width,height";
-  for (const std::string& name : classes) text += "," + io::csv_cell("p_" + name);
-  text += '\n';
+  io::TextFile file(path);
+  file << "x,y,width,height";
+  for (const std::string& name : classes) file << "," << io::csv_cell("p_" + name);
+  file << "\n";
   for (std::size_t i = 0; i < map.cells().size(); ++i) {
     const Rect rect = grid.rect(map.cells()[i].column, map.cells()[i].row);
-    fmt::format_to(std::back_inserter(text), "{},{},{},{},{:.4f}\n", rect.x, rect.y, rect.width, rect.height,
-                   fmt::join(probabilities.subspan(i * classes.size(), classes.size()), ","));
-    if (text.size() > kPieceBytes) file.write(std::exchange(text, {}));
+    file << fmt::format("{},{},{},{},{:.4f}\n", rect.x, rect.y, rect.width, rect.height,
+                        fmt::join(probabilities.subspan(i * classes.size(), classes.size()), ","));
   }
-  file.write(text);
   file.close();
 }
 
 void write_regions(const std::filesystem::path& path, const CellGrid& grid,
                    const std::vector<Region>& regions, const std::string& name) {
-  io::OutputFile file(path);
-  std::string text = R"({"type":"FeatureCollection","features":[)";
+  io::TextFile file(path);
+  file << R"({"type":"FeatureCollection","features":[)";
   for (const Region& region : regions) {
-    text += (&region == regions.data() ? "\n" : ",\n") + io::json_text(to_feature(grid, region, name));
-    if (text.size() > kPieceBytes) file.write(std::exchange(text, {}));
+    file << (&region == regions.data() ? "\n" : ",\n") << io::json_text(to_feature(grid, region, name));
   }
-  file.write(text + "\n]}\n");
+  file << "\n]}\n";
   file.close();
 }
 

@@ -9,7 +9,7 @@ namespace oncoscale::io {
 
 namespace {
 
-constexpr double kLeft = 52, kRight = 388, kTop = 24, kBottom = 256;
+constexpr double kLeft = 52, kRight = 380, kTop = 24, kBottom = 256;
 constexpr std::size_t kColours = 6, kMaxLegend = 8;
 
 /// From one round number to another, and from one edge of the chart to the other.

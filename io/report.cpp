@@ -39,8 +39,7 @@ Report::Report(const fs::path& path, std::string_view title, std::string_view su
 }
 
 void Report::add(std::string_view html) {
-  pending_.append(html).push_back('\n');
-  if (pending_.size() > 1 << 20) file_.write(std::exchange(pending_, {}));
+  file_ << html << "\n";
 }
 
 void Report::heading(std::string_view text) {
@@ -140,7 +139,6 @@ void Report::end_table() {
 
 void Report::close() {
   add("<footer>Oncoscale is for research, not diagnosis.</footer></main></body></html>");
-  file_.write(pending_);
   file_.close();
 }
 

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "io/file.hpp"
 #include "io/plot.hpp"
+#include "io/text_file.hpp"
 
 namespace oncoscale::io {
 
@@ -64,8 +64,7 @@ class Report {
  private:
   void add(std::string_view html);
 
-  OutputFile file_;
-  std::string pending_;
+  TextFile file_;
   std::vector<Column> columns_;
 };
 

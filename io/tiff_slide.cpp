@@ -267,7 +267,8 @@ class TiffSlide : public Slide {
 
 std::unique_ptr<Slide> open_tiff(const fs::path& file) {
   const TiffHandle tiff(file, kReadMode);
-  if (!has_codec(tiff)) return nullptr;
+  // Other programs use Aperio's numbers for JPEG 2000 of other colours, or in other wrappings.
+  if (!has_codec(tiff) || (is_jpeg2000(tiff) && read_tiff_metadata(tiff).format != "aperio")) return nullptr;
   return std::make_unique<TiffSlide>(file, tiff);
 }
 

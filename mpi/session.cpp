@@ -13,20 +13,21 @@ namespace {
 
 /// Open MPI spends 0.25 s probing for network fabrics, and more on a helper daemon for a lone process. A job
 /// on one node needs neither. A variable that the user has set is left alone.
-void shorten_start_up() {
+void shorten_start_up(bool alone) {
   const std::string ranks = environment("OMPI_COMM_WORLD_SIZE");
-  const bool alone = ranks.empty() && environment("PMIX_RANK").empty() && environment("PMI_RANK").empty();
   const bool one_node = !ranks.empty() && ranks == environment("OMPI_COMM_WORLD_LOCAL_SIZE");
   if (alone || one_node) setenv("OMPI_MCA_pml", "ob1", 0);
   if (alone) {
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     setenv("OMPI_MCA_btl", "self", 0);
-    // Lone processes would share one folder, and one that ends can remove it under one that is starting.
-    const std::string base = environment("TMPDIR");
-    setenv("OMPI_MCA_orte_top_session_dir",
-           fmt::format("{}/ompi.oncoscale.{}.{}", base.empty() ? "/tmp" : base, getuid(), getpid()).c_str(),
-           0);
   }
+}
+
+/// Lone processes would share one folder, and one that ends can remove it under one that is starting.
+void take_own_session_folder() {
+  const std::string base = environment("TMPDIR");
+  setenv("OMPI_MCA_orte_top_session_dir",
+         fmt::format("{}/ompi.oncoscale.{}.{}", base.empty() ? "/tmp" : base, getuid(), getpid()).c_str(), 0);
 }
 
 /// Data sieving in Open MPI before 4.1.7 can lose what is read or written (its issues 10546 and 12718). Each
@@ -44,7 +45,10 @@ void make_mpi_io_safe() {
 }  // namespace
 
 Session::Session() {
-  shorten_start_up();
+  const bool alone = environment("OMPI_COMM_WORLD_SIZE").empty() && environment("PMIX_RANK").empty() &&
+                     environment("PMI_RANK").empty();
+  shorten_start_up(alone);
+  if (alone) take_own_session_folder();
   make_mpi_io_safe();
   int provided = 0;
   check(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided));

@@ -4,6 +4,7 @@
 // metadata, so results never depend on the slide being processed.
 
 #include <cstdint>
+#include <mutex>
 #include <string>
 
 #include "nn/backend.hpp"
@@ -12,20 +13,25 @@ namespace oncoscale::nn {
 
 constexpr const char* kCalibrationKey = "int8_calibration";
 
-/// Watches a network in fp32. For one thread; the network must outlive it.
+namespace planar {
+struct Program;
+}
+
+/// Watches a network run in fp32. The network must outlive it.
 class RangeFinder {
  public:
   explicit RangeFinder(const DenseNetwork& dense);
-  RangeFinder(const RangeFinder&) = delete;
-  RangeFinder& operator=(const RangeFinder&) = delete;
 
-  /// Its runs widen the ranges.
-  [[nodiscard]] Engine& engine() const { return *engine_; }
+  /// Takes an image as an Engine does. Thread-safe.
+  void watch(const std::uint8_t* rgb, Size map);
+  /// Empty if it has watched nothing.
   [[nodiscard]] const Ranges& ranges() const { return ranges_; }
 
  private:
+  const DenseNetwork& dense_;
+  std::shared_ptr<const planar::Program> program_;
+  std::mutex mutex_;
   Ranges ranges_;
-  std::unique_ptr<Engine> engine_;
 };
 
 /// Widens `ranges` to hold `more`.

@@ -1,7 +1,8 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(test_networks STATIC support/onnx_builder.cpp support/random_classifier.cpp support/random_graph.cpp)
+add_library(test_networks STATIC support/onnx_builder.cpp support/random_chain.cpp support/random_classifier.cpp
+  support/random_graph.cpp support/simulated_gpu.cpp)
 target_link_libraries(test_networks PUBLIC oncoscale::nn onnx_schema GTest::gmock)
 
 # oncoscale_tests(NAME SOURCES... LIBRARIES libraries...) makes a program, and a CTest test of each of its cases.
@@ -40,15 +41,17 @@ target_compile_definitions(test_support PRIVATE
 
 oncoscale_tests(unit_tests
   classification/regions_test.cpp core/core_test.cpp detection/annotations_test.cpp detection/locate_test.cpp
-  detection/matching_test.cpp io/download_test.cpp io/inputs_test.cpp
-  io/jpeg_test.cpp io/output_set_test.cpp io/region_test.cpp io/s3_test.cpp io/slide_test.cpp io/table_test.cpp
-  mpi/dealer_test.cpp nn/backend_test.cpp nn/import_test.cpp nn/learner_test.cpp tiling/grid_test.cpp
+  detection/matching_test.cpp io/download_test.cpp io/gzip_test.cpp io/inputs_test.cpp
+  io/jpeg_test.cpp io/output_set_test.cpp io/reduced_test.cpp
+  io/region_test.cpp io/s3_test.cpp io/slide_test.cpp io/table_test.cpp
+  mpi/dealer_test.cpp nn/backend_test.cpp nn/calibration_test.cpp nn/import_test.cpp nn/learner_test.cpp
+  nn/planar_test.cpp nn/simulated_gpu_test.cpp tiling/grid_test.cpp
   tiling/labels_test.cpp tiling/mask_test.cpp tiling/schedule_test.cpp training/data_test.cpp
   training/optimiser_test.cpp
-  LIBRARIES test_support rapidcheck OpenCV)
+  LIBRARIES test_support rapidcheck OpenCV PkgConfig::Highway PkgConfig::OpenJPEG)
 set_source_files_properties(training/optimiser_test.cpp
   PROPERTIES COMPILE_DEFINITIONS ONCOSCALE_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
-oncoscale_tests(command_tests cli/detect_test.cpp cli/promises_test.cpp cli/real_data_test.cpp
+oncoscale_tests(command_tests cli/detect_test.cpp cli/precision_test.cpp cli/promises_test.cpp cli/real_data_test.cpp
   cli/store_test.cpp cli/tile_promises_test.cpp cli/tile_test.cpp cli/train_promises_test.cpp cli/train_test.cpp
   cli/transfer_test.cpp
   LIBRARIES test_support OpenCV ZLIB::ZLIB)

@@ -96,17 +96,15 @@ Json describe_job(const JobRecord& job, const JobSummary& summary) {
 
 // The inputs are written one at a time, and one to a line, because there may be a million.
 void write_run_record(const io::fs::path& path, const JobRecord& job, const JobSummary& summary) {
-  io::OutputFile file(path);
+  io::TextFile file(path);
   Json head = describe_job(job, summary);
   if (job.amend_record) job.amend_record(head);
   std::string text = io::json_text(head, 2);
-  text.replace(text.size() - 2, 2, ",\n  \"inputs\": [");
-  for (std::size_t i = 0; i < job.inputs.size(); ++i) {
-    text +=
-        (i == 0 ? "\n    " : ",\n    ") + io::json_text(describe_input(job, job.inputs[i], job.outcomes[i]));
-    if (text.size() > 1 << 20) file.write(std::exchange(text, {}));
-  }
-  file.write(text + "\n  ]\n}\n");
+  file << text.replace(text.size() - 2, 2, ",\n  \"inputs\": [");
+  for (std::size_t i = 0; i < job.inputs.size(); ++i)
+    file << (i == 0 ? "\n    " : ",\n    ")
+         << io::json_text(describe_input(job, job.inputs[i], job.outcomes[i]));
+  file << "\n  ]\n}\n";
   file.close();
 }
 

@@ -50,11 +50,10 @@ Bytes choose_centres(const io::Slide& slide, const Corpus::Item& item, bool mask
 
 /// How int8 differs from fp32.
 struct Change {
-  static constexpr double kBinWidth = 0.005;
-
   double greatest = 0, sum = 0;
   int64_t samples = 0;
-  std::array<int64_t, 21> histogram{};  ///< of the samples that either puts over half of the threshold
+  /// By hundredths, of the samples that either puts over half of the threshold.
+  std::array<int64_t, 11> histogram{};
   detection::Score nuclei;
 
   void add(const Change& other) {
@@ -87,14 +86,10 @@ class Calibration {
 
   /// Collective. Minima and maxima are the same in any order, so ranks and threads do not matter.
   [[nodiscard]] nn::Ranges find_ranges() const {
-    nn::Ranges ranges;
-    std::mutex merging;
-    for_my_views(views_[0], [&](int64_t /*view*/, const io::Image& image) {
-      const nn::RangeFinder finder(detector_.dense);
-      static_cast<void>(map_of(finder.engine(), image));
-      const std::lock_guard lock(merging);
-      nn::merge_ranges(ranges, finder.ranges());
-    });
+    nn::RangeFinder finder(detector_.dense);
+    for_my_views(views_[0],
+                 [&](int64_t /*view*/, const io::Image& image) { finder.watch(image.rgb.data(), map_); });
+    nn::Ranges ranges = finder.ranges();
     for (const Bytes& bytes : setting_.comm.gather(pack_ranges(ranges)))
       nn::merge_ranges(ranges, unpack_ranges(bytes));
     return unpack_ranges(setting_.comm.broadcast(pack_ranges(ranges)));
@@ -187,7 +182,7 @@ class Calibration {
       change.sum += difference;
       if (2 * std::max(exact[i], quantised[i]) > detector_.threshold)
         ++change.histogram[std::min(change.histogram.size() - 1,
-                                    static_cast<std::size_t>(difference / Change::kBinWidth))];
+                                    static_cast<std::size_t>(std::lround(100 * difference)))];
     }
     return change;
   }
@@ -230,10 +225,9 @@ void report_change(const Change& change, io::OutputSet& outputs, io::Report& rep
   }
   io::Plot::Series bars{.style = io::Plot::Series::bars};
   for (const int64_t count : change.histogram)
-    bars.points.push_back(
-        {(static_cast<double>(bars.points.size()) + 0.5) * Change::kBinWidth, static_cast<double>(count)});
+    bars.points.push_back({static_cast<double>(bars.points.size()), static_cast<double>(count)});
   report.plots({{"Samples over half of the threshold; the last bar has all greater changes",
-                 "change in probability",
+                 "change in probability, in hundredths",
                  "samples",
                  {bars}}});
 }

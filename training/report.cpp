@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <cmath>
+
 #include "core/text.hpp"
 
 namespace oncoscale::training {
@@ -30,12 +32,13 @@ void draw_confusion(Report& report, const io::Json& metrics) {
   for (std::size_t c = 0; c < classes.size(); ++c) {
     const io::Json& counts = metrics["confusion"][c];
     double sum = 1e-9;
-    for (const io::Json& count : counts) sum += count.is_null() ? 0 : count.get<double>();
+    for (const io::Json& count : counts) sum += count.is_null() ? NAN : count.get<double>();
     std::vector<Report::Cell> cells{{classes[c]}};
     for (const io::Json& count : counts)
       cells.push_back(count.is_null()
                           ? Report::Cell{"not counted"}
-                          : Report::Cell{.text = with_commas(count), .bar = count.get<double>() / sum});
+                          : Report::Cell{.text = with_commas(count),
+                                         .bar = std::isnan(sum) ? -1 : count.get<double>() / sum});
     report.row(cells);
   }
   report.end_table();

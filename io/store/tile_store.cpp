@@ -8,7 +8,6 @@
 namespace oncoscale::io {
 namespace {
 
-constexpr std::size_t kMaxOpenParts = 128;
 constexpr int64_t kRowsAtOnce = 4096;
 
 }  // namespace
@@ -79,17 +78,8 @@ void TileStore::scan(const Selection& selection, Shard shard,
 }
 
 std::shared_ptr<const InputFile> TileStore::part(int64_t number) const {
-  std::unique_lock lock(mutex_);
-  if (const auto found = std::ranges::find(open_parts_, number, [](const auto& part) { return part.first; });
-      found != open_parts_.end()) {
-    open_parts_.splice(open_parts_.begin(), open_parts_, found);
-    return found->second;
-  }
-  lock.unlock();
-  auto file = std::make_shared<const InputFile>(folder_ / part_name(number));
-  lock.lock();
-  if (open_parts_.size() == kMaxOpenParts) open_parts_.pop_back();
-  return open_parts_.emplace_front(number, std::move(file)).second;
+  return open_parts_.get(number,
+                         [&] { return std::make_shared<const InputFile>(folder_ / part_name(number)); });
 }
 
 Bytes TileStore::read(const Blob& blob) const try {

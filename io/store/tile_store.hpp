@@ -1,10 +1,9 @@
 #pragma once
 
 #include <functional>
-#include <list>
 #include <memory>
-#include <mutex>
 
+#include "core/recently_opened.hpp"
 #include "io/store/index.hpp"
 
 namespace oncoscale::io {
@@ -58,8 +57,7 @@ class TileStore {
 
   fs::path folder_;
   std::unique_ptr<Index> index_;
-  mutable std::mutex mutex_;
-  mutable std::list<std::pair<int64_t, std::shared_ptr<const InputFile>>> open_parts_;  // latest first
+  mutable RecentlyOpened<InputFile> open_parts_{128};
 };
 
 /// Reads every byte that the index refers to, and says what is wrong: nothing for a sound store. Main thread

@@ -9,10 +9,10 @@
 namespace oncoscale::nn {
 namespace {
 
-/// Allocating and freeing can wait for the whole device, which is an error while any stream is being
-/// recorded.
-std::mutex& recording_mutex() {
-  static std::mutex mutex;
+/// Allocating, freeing, and cuDNN's starting and stopping can wait for the whole device, which is an error
+/// while any stream is being recorded.
+std::recursive_mutex& recording_mutex() {
+  static std::recursive_mutex mutex;
   return mutex;
 }
 
@@ -37,6 +37,11 @@ class GpuStream : public Stream {
         done_(create<decltype(done_)>(cudaEventCreateWithFlags,
                                       cudaEventBlockingSync | cudaEventDisableTiming)) {}
 
+  ~GpuStream() override {
+    const std::lock_guard lock(recording_mutex());
+    cudnn_.reset();
+  }
+
   void copy(void* to, const void* from, std::size_t bytes) override {
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()));
   }
@@ -46,8 +51,8 @@ class GpuStream : public Stream {
   void launch(const FusedKernel& kernel) override { check(launch_kernel(kernel, stream_.get())); }
 
   void convolve(const ConvolutionCall& call) override {
+    const std::lock_guard lock(recording_mutex());  // only until a size of tile has been recorded
     if (!cudnn_) {
-      const std::lock_guard lock(recording_mutex());
       cudnn_ = create<decltype(cudnn_)>(cudnnCreate);
       check(cudnnSetStream(cudnn_.get(), stream_.get()));
     }

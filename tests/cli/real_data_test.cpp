@@ -43,6 +43,23 @@ TEST_F(RealData, BuiltInDetectorsReachTheirScores) {
   }
 }
 
+TEST_F(RealData, Int8LosesAtMostHalfAPointOfF1) {
+  SKIP_WITHOUT(real_data("nuclei"));
+  for (const char* model : {"nuclei", "nuclei-open"}) {
+    for (const auto& [set, mpp] :
+         {std::pair{"monuseg/test", "0.25"}, {"tnbc/test", "0.25"}, {"crchisto/val", "0.5"}}) {
+      std::map<std::string, double> f1;
+      for (const char* precision : {"fp32", "int8"}) {
+        ASSERT_THAT(run({"evaluate", model, real_data("nuclei") / set, "-o", "out", "--overwrite", "--mpp",
+                         mpp, "--precision", precision}),
+                    Ends(0, "F1"));
+        f1[precision] = io::Json::parse(contents(at("out/metrics.json")))["f1"];
+      }
+      EXPECT_LE(f1["fp32"] - f1["int8"], 0.005) << model << " " << set;
+    }
+  }
+}
+
 TEST_F(RealData, TheBuiltInTissueModelReachesItsScore) {
   SKIP_WITHOUT(real_data("patches/valid"));
   ASSERT_THAT(run({"evaluate", "tissue", real_data("patches/valid"), "-o", "out", "--mpp", "0.97"}, {2}),

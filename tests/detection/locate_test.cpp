@@ -1,10 +1,12 @@
 // Tiles of any size must give what plain code gives for the whole map.
 
 #include <gmock/gmock.h>
+#include <hwy/targets.h>
 
 #include <random>
 
 #include "detection/centroids.hpp"
+#include "detection/nucleus.hpp"
 #include "detection/peaks.hpp"
 #include "tiling/grid.hpp"
 
@@ -98,17 +100,37 @@ std::vector<Spot> plain_centroids(RandomMap map) {
   return centres;
 }
 
-TEST(Locate, NoPeakIsLostOrDoubledAtASeam) {
+TEST(Locate, NoPeakIsLostOrDoubledAtASeamOnAnyInstructionSet) {
   std::size_t total = 0;
-  for (unsigned seed = 0; seed < 300; ++seed) {
-    const RandomMap map(seed);
-    const std::vector<Spot> peaks = map.by_tile(kPeakHalo, [&](const MapView& view, const Rect& tile) {
-      return find_peaks(view, tile, map.grid.image, kThreshold);
-    });
-    ASSERT_EQ(sorted(peaks), plain_peaks(map)) << seed;
-    total += peaks.size();
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    hwy::SetSupportedTargetsForTest(target);
+    for (unsigned seed = 0; seed < 300; ++seed) {
+      const RandomMap map(seed);
+      const std::vector<Spot> peaks = map.by_tile(kPeakHalo, [&](const MapView& view, const Rect& tile) {
+        return find_peaks(view, tile, map.grid.image, kThreshold);
+      });
+      EXPECT_EQ(sorted(peaks), plain_peaks(map)) << seed << " " << hwy::TargetName(target);
+      total += peaks.size();
+    }
   }
+  hwy::SetSupportedTargetsForTest(0);
   EXPECT_GT(total, 3000);
+}
+
+TEST(Nuclei, TheRadixSortMatchesAPlainOne) {
+  std::mt19937 random(1);
+  for (const unsigned rows : {1U, 3U, 300U, 200'000'000U}) {
+    for (const unsigned columns : {1U, 1000U, 200'000'000U}) {
+      std::vector<Nucleus> nuclei(random() % 50'000);
+      for (Nucleus& nucleus : nuclei)
+        nucleus = {static_cast<int>(random() % rows) - 50, static_cast<int>(random() % columns) - 50,
+                   static_cast<float>(random() % 9)};
+      std::vector<Nucleus> wanted = nuclei;
+      std::sort(wanted.begin(), wanted.end());
+      sort_nuclei(nuclei);
+      EXPECT_TRUE(nuclei == wanted) << rows << " " << columns;
+    }
+  }
 }
 
 TEST(Locate, NoCentroidIsLostOrDoubledAtASeam) {

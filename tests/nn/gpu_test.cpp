@@ -7,7 +7,9 @@
 
 #include "core/threads.hpp"
 #include "core/timer.hpp"
+#include "nn/cuda/peak_kernels.hpp"
 #include "nn/train/architectures.hpp"
+#include "tests/support/random_chain.hpp"
 #include "tests/support/random_classifier.hpp"
 #include "tests/support/random_graph.hpp"
 
@@ -29,11 +31,11 @@ class Gpu : public GpuMachine, public testing::WithParamInterface<Precision> {
  protected:
   void SetUp() override {
     GpuMachine::SetUp();
-    if (narrow() && nn::find_gpus().count > 0 && !nn::find_gpus().have_bf16)
+    if (GetParam() == Precision::bf16 && nn::find_gpus().count > 0 && !nn::find_gpus().have_bf16)
       GTEST_SKIP() << "this GPU has no bf16";
   }
 
-  static bool narrow() { return GetParam() == Precision::bf16; }
+  static bool narrow() { return GetParam() != Precision::fp32; }
   static std::unique_ptr<nn::Backend> make(nn::DenseNetwork dense) {
     return nn::make_cuda_backend(std::move(dense), GetParam(), 0);
   }
@@ -61,7 +63,7 @@ TEST_P(Gpu, MatchesTheReferenceOnBuiltInModels) {
   }
 }
 
-// As `detect` runs it: three threads, each with its own stream and pinned buffers.
+// As `detect` runs it: several threads, each with its own stream and pinned buffers.
 TEST_P(Gpu, StreamsGiveTheSameBits) {
   constexpr int kLanes = 3;
   constexpr int kTiles = 40;
@@ -73,7 +75,6 @@ TEST_P(Gpu, StreamsGiveTheSameBits) {
     std::vector<float> first(map.area());
     backend->make_engine()->run(rgb.data(), map, first.data());
 
-    const Stopwatch elapsed;
     parallel_for(kLanes, kLanes, [&](int64_t) {
       const std::unique_ptr<nn::Engine> engine = backend->make_engine();
       const nn::Buffer in = backend->allocate(rgb.size());
@@ -84,8 +85,59 @@ TEST_P(Gpu, StreamsGiveTheSameBits) {
         ASSERT_EQ(std::memcmp(out.get(), first.data(), first.size() * sizeof(float)), 0) << model.first;
       }
     });
-    std::printf("%s: %.0f Mpx/s, set-up included\n", model.first,
-                kLanes * kTiles * 512 * 512e-6 / elapsed.seconds());
+  }
+}
+
+// The kernels' bodies, run on the processor, are held to the processor's own rule by the simulated GPU's
+// tests.
+TEST_P(Gpu, PeaksAreThoseOfTheMapWhetherRecordedOrNot) {
+  const nn::DenseNetwork dense = random_compact(1);
+  const Rect tile{3, 3, 150, 90};
+  const Size size = tile.grown(3).size();
+  const std::unique_ptr<nn::Backend> backend = make(dense);
+  const std::unique_ptr<nn::Engine> engine = backend->make_engine();
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    const std::vector<std::uint8_t> rgb = random_pixels(dense.input_size(size), seed);
+    const std::vector<float> map = map_of(backend, rgb, size);
+    std::vector<float> blurred(map.size());
+    std::vector<nn::DevicePeak> found(map.size());
+    nn::PeakState state{{0, 156}, {0, 96}, {3, 153}, {3, 93}};
+    for (int64_t i = 0; i < size.area(); ++i) nn::BlurKernel{map.data(), blurred.data(), 156, 96, &state}(i);
+    for (int64_t i = 0; i < size.area(); ++i)
+      nn::PeakKernel{blurred.data(), 156, 96, &state, found.data()}(i);
+    std::vector<nn::Peak> wanted;
+    for (unsigned i = 0; i < state.found; ++i) wanted.push_back({found[i].y, found[i].x, found[i].score});
+    EXPECT_GT(wanted.size(), 50);
+    EXPECT_EQ(engine->run_to_peaks(rgb.data(), {whole(size), tile, size, 0}), wanted) << seed;
+  }
+}
+
+// As at the end of a small job.
+TEST_P(Gpu, EnginesComeAndGoWhileOthersRecord) {
+  const nn::DenseNetwork dense = random_compact(2);
+  const std::unique_ptr<nn::Backend> backend = nn::make_cuda_backend(dense, GetParam(), 0, false);
+  parallel_for(60, 6, [&](int64_t i) {
+    const Size map{20 + i, 30};
+    const std::vector<std::uint8_t> rgb = random_pixels(dense.input_size(map), 0);
+    const std::vector<float> wanted = map_of(backend, rgb, map);
+    const std::unique_ptr<nn::Engine> engine = backend->make_engine();
+    std::vector<float> got(map.area());
+    for (int64_t run = 0; run <= i % 3; ++run) engine->run(rgb.data(), map, got.data());
+    EXPECT_TRUE(got == wanted) << i;
+  });
+}
+
+TEST_F(GpuMachine, TheFusedKernelAndCudnnMatchTheReference) {
+  for (unsigned seed = 0; seed < 30; ++seed) {
+    const nn::DenseNetwork dense = random_compact(seed);
+    const Size map{1 + seed * 37 % 120, 1 + seed * 23 % 110};
+    const std::vector<std::uint8_t> rgb = random_pixels(dense.input_size(map), seed);
+    const std::vector<float> wanted = map_of(nn::make_reference_backend(dense), rgb, map);
+    for (const bool fuse : {true, false}) {
+      EXPECT_THAT(map_of(nn::make_cuda_backend(dense, Precision::fp16, 0, fuse), rgb, map),
+                  testing::Pointwise(testing::FloatNear(0.01F), wanted))
+          << seed << " " << fuse;
+    }
   }
 }
 
@@ -137,8 +189,10 @@ TEST_F(GpuMachine, RepeatedStepsGiveTheSameGradient) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Cuda, Gpu, testing::Values(Precision::fp32, Precision::bf16),
-                         [](const auto& each) { return each.param == Precision::fp32 ? "fp32" : "bf16"; });
+INSTANTIATE_TEST_SUITE_P(Cuda, Gpu, testing::Values(Precision::fp32, Precision::bf16, Precision::fp16),
+                         [](const auto& each) {
+                           return nn::kPrecisionNames.at(static_cast<std::size_t>(each.param));
+                         });
 
 }  // namespace
 }  // namespace oncoscale::test

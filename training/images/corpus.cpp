@@ -13,7 +13,6 @@ namespace oncoscale::training {
 
 namespace {
 
-constexpr std::size_t kMaxOpenSlides = 64;
 constexpr int64_t kWorkingTile = 256;
 /// Smaller inputs are decoded whole by the survey. Of larger ones, only what is sampled is ever read.
 constexpr int64_t kMaxSurveyedPixels = int64_t{4096} * 4096;
@@ -160,21 +159,13 @@ void Corpus::set_scale(std::optional<double> mpp) {
 }
 
 std::shared_ptr<const io::Slide> Corpus::open(int64_t input) const {
-  std::unique_lock lock(mutex_);
-  if (const auto found = std::ranges::find(open_, input, [](const auto& entry) { return entry.first; });
-      found != open_.end()) {
-    open_.splice(open_.begin(), open_, found);
-    return found->second;
-  }
-  lock.unlock();
-  std::shared_ptr<const io::Slide> slide = sources_->open(inputs_[input]);
-  if (slide->info().size() != items_[input].info.size() ||
-      slide->info().levels.size() != items_[input].info.levels.size())
-    fail("it has changed since the job began");
-  lock.lock();
-  open_.emplace_front(input, slide);
-  if (open_.size() > kMaxOpenSlides) open_.pop_back();
-  return slide;
+  return open_.get(input, [&] {
+    std::shared_ptr<const io::Slide> slide = sources_->open(inputs_[input]);
+    if (slide->info().size() != items_[input].info.size() ||
+        slide->info().levels.size() != items_[input].info.levels.size())
+      fail("it has changed since the job began");
+    return slide;
+  });
 }
 
 bool Corpus::read(int64_t input, const Rect& rect, const Rect& within, const io::ImageView& out) const {

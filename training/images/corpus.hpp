@@ -1,8 +1,6 @@
 #pragma once
 
-#include <list>
-#include <mutex>
-
+#include "core/recently_opened.hpp"
 #include "io/region.hpp"
 #include "io/sources.hpp"
 #include "training/job.hpp"
@@ -63,8 +61,7 @@ class Corpus {
   std::vector<Item> items_;
   std::vector<std::unique_ptr<Scaled>> scaled_;
   mutable io::TileCache source_tiles_, working_tiles_;
-  mutable std::mutex mutex_;
-  mutable std::list<std::pair<int64_t, std::shared_ptr<const io::Slide>>> open_;  // latest first
+  mutable RecentlyOpened<io::Slide> open_{64};
 };
 
 }  // namespace oncoscale::training

@@ -4,13 +4,13 @@
 #include <nlohmann/json.hpp>
 
 #include <atomic>
-#include <utility>
 
 #include "core/hash.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "core/threads.hpp"
 #include "io/table.hpp"
+#include "io/text_file.hpp"
 #include "mpi/stop.hpp"
 #include "tiling/job_record.hpp"
 #include "training/report.hpp"
@@ -48,21 +48,19 @@ std::optional<Tiles::Answers> classify_share(const Setting& setting, const nn::G
 
 void write_predictions(const io::fs::path& path, const Tiles& tiles, const Tiles::Answers& answers,
                        const std::vector<std::string>& classes) {
-  io::OutputFile file(path);
-  std::string text = "input,x,y,label";
-  for (const std::string& name : classes) text += "," + io::csv_cell("p_" + name);
-  text += '\n';
+  io::TextFile file(path);
+  file << "input,x,y,label";
+  for (const std::string& name : classes) file << "," << io::csv_cell("p_" + name);
+  file << "\n";
   for (int64_t i = 0; i < tiles.size(); ++i) {
     if (answers.labels[i] < 0) continue;
     const auto [input, label, rect] = tiles.at(i);
     const Rect level0 = tiles.corpus().items()[input].scale.to_level0(rect);
-    text += fmt::format(
+    file << fmt::format(
         "{},{},{},{},{:.6f}\n", io::csv_cell(tiles.corpus().inputs()[input].name), level0.x, level0.y,
         io::csv_cell(classes[label]),
         fmt::join(std::span(answers.probabilities).subspan(i * classes.size(), classes.size()), ","));
-    if (text.size() > 1 << 20) file.write(std::exchange(text, {}));
   }
-  file.write(text);
   file.close();
 }
 

@@ -51,8 +51,7 @@ void refuse_empty_classes(const std::vector<std::string>& arguments, const std::
   std::set<io::fs::path> class_folders;
   std::set<std::string> labels;
   for (const io::Input& input : inputs) {
-    if (input.label.empty() && input.store.empty())
-      class_folders.insert(io::fs::path(input.path).parent_path());
+    if (goes_by_folder(input)) class_folders.insert(io::fs::path(input.path).parent_path());
     labels.insert(own_label(input));
   }
   std::error_code ignored;

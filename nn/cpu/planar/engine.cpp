@@ -7,8 +7,6 @@
 #include <map>
 #include <utility>
 
-#include "nn/cpu/planar/program.hpp"
-
 namespace oncoscale::nn::planar {
 
 namespace {
@@ -70,16 +68,16 @@ class Plan {
 
 class PlanarEngine : public Engine {
  public:
-  PlanarEngine(const DenseNetwork& dense, std::shared_ptr<const Program> program, Watcher watcher = {})
-      : dense_(dense), program_(std::move(program)), watcher_(std::move(watcher)) {}
+  PlanarEngine(const DenseNetwork& dense, const Program& program, Watcher watcher = {})
+      : dense_(dense), program_(program), watcher_(std::move(watcher)) {}
 
   void run(const std::uint8_t* rgb, Size map, float* probabilities) override {
     prepare(map);
     image_ = rgb;
     fetched_ = 3 * (dense_.patch.height + 2 * dense_.stride) * plan_->rings[0].width;
-    made_.assign(program_->stages.size(), 0);
+    made_.assign(program_.stages.size(), 0);
     for (const int index : plan_->order) {
-      const Stage& stage = program_->stages[index];
+      const Stage& stage = program_.stages[index];
       const Ring& ring = plan_->rings[index];
       const int64_t y = made_[index]++;
       find_taps(stage, y);
@@ -90,9 +88,9 @@ class PlanarEngine : public Engine {
       const auto channel = [&](int64_t plane) {
         return reinterpret_cast<const float*>(row.out + plane * row.pitch);
       };
-      if (index == program_->stage_of.back())
+      if (index == program_.stage_of.back())
         std::memcpy(probabilities + y * map.width, channel(dense_.output_index), map.width * sizeof(float));
-      if (!watcher_ || index != program_->stage_of[stage.tensor]) continue;
+      if (!watcher_ || index != program_.stage_of[stage.tensor]) continue;
       for (int64_t c = 0; c < stage.planes; ++c) watcher_(stage.tensor, c, std::span(channel(c), ring.width));
     }
   }
@@ -100,12 +98,15 @@ class PlanarEngine : public Engine {
  private:
   void prepare(Size map) {
     if (plan_ && plan_->map == map) return;
-    plan_.emplace(dense_, *program_, map);
-    if (plan_->words > words_) {
+    plan_.reset();
+    Plan plan(dense_, program_, map);
+    if (plan.words > words_) {
       memory_.reset();
-      memory_ = allocate_aligned(plan_->words * sizeof(Word));
-      words_ = plan_->words;
+      words_ = 0;
+      memory_ = allocate_aligned(plan.words * sizeof(Word));
+      words_ = plan.words;
     }
+    plan_.emplace(std::move(plan));
     // What lies past a row's end is computed with, so it should be ordinary numbers.
     std::memset(memory_.get(), 0, plan_->words * sizeof(Word));
   }
@@ -144,7 +145,7 @@ class PlanarEngine : public Engine {
   }
 
   const DenseNetwork& dense_;
-  std::shared_ptr<const Program> program_;
+  const Program& program_;
   Watcher watcher_;
   std::optional<Plan> plan_;
   Buffer memory_;
@@ -160,14 +161,14 @@ class PlanarBackend : public Backend {
   PlanarBackend(DenseNetwork dense, Precision precision, const Kernels& kernels) : dense_(std::move(dense)) {
     std::optional<Int8Network> int8;
     if (precision == Precision::int8) int8 = quantise(dense_);
-    program_ = std::make_shared<Program>(compile(dense_.network, int8 ? &*int8 : nullptr, kernels));
+    program_ = compile(dense_.network, int8 ? &*int8 : nullptr, kernels);
   }
 
   std::unique_ptr<Engine> make_engine() override { return std::make_unique<PlanarEngine>(dense_, program_); }
 
  private:
   DenseNetwork dense_;
-  std::shared_ptr<const Program> program_;
+  Program program_;
 };
 
 }  // namespace
@@ -176,10 +177,9 @@ std::unique_ptr<Backend> make_backend(DenseNetwork dense, Precision precision, c
   return std::make_unique<PlanarBackend>(std::move(dense), precision, kernels);
 }
 
-std::unique_ptr<Engine> make_watched_engine(const DenseNetwork& dense, Watcher watcher) {
-  return std::make_unique<PlanarEngine>(
-      dense, std::make_shared<Program>(compile(dense.network, nullptr, chosen_kernels())),
-      std::move(watcher));
+std::unique_ptr<Engine> make_watched_engine(const DenseNetwork& dense, const Program& program,
+                                            Watcher watcher) {
+  return std::make_unique<PlanarEngine>(dense, program, std::move(watcher));
 }
 
 }  // namespace oncoscale::nn::planar

@@ -251,7 +251,8 @@ class Compiler {
 }  // namespace
 
 Program compile(const Network& network, const Int8Network* int8, const Kernels& kernels) {
-  return Compiler(network, int8, kernels).program;
+  Compiler compiler(network, int8, kernels);
+  return std::move(compiler.program);
 }
 
 }  // namespace oncoscale::nn::planar
