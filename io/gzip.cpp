@@ -9,12 +9,19 @@
 namespace oncoscale::io {
 
 Bytes gzip_member(std::string_view text) {
-  std::vector<std::uint8_t> workspace(ISAL_DEF_LVL1_DEFAULT);
+  // Level 0, with codes fitted to the start of the text. The output of levels 1 and 2 can change with the
+  // address of the stream, which would break the promise of the same bytes.
+  auto* const start = reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
+  const auto histogram = std::make_unique<isal_huff_histogram>();
+  const auto codes = std::make_unique<isal_hufftables>();
+  isal_update_histogram(start, static_cast<int>(std::min<std::size_t>(text.size(), 1 << 16)),
+                        histogram.get());
+  if (isal_create_hufftables(codes.get(), histogram.get()) != 0)
+    throw std::logic_error("ISA-L could not make its codes");
+
   const auto stream = std::make_unique<isal_zstream>();
   isal_deflate_stateless_init(stream.get());
-  stream->level = 1;
-  stream->level_buf = workspace.data();
-  stream->level_buf_size = ISAL_DEF_LVL1_DEFAULT;
+  stream->hufftables = codes.get();
   stream->gzip_flag = IGZIP_GZIP;
   stream->end_of_stream = 1;
   // What does not compress is stored, in blocks of 64 KiB. The room is kept, to save clearing it each time.
@@ -22,7 +29,7 @@ Bytes gzip_member(std::string_view text) {
   room.resize(std::max(room.size(), text.size() + text.size() / 1024 + 1024));
   if (room.size() > std::numeric_limits<std::uint32_t>::max())
     throw std::length_error("a gzip member is too long");
-  stream->next_in = reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
+  stream->next_in = start;
   stream->avail_in = static_cast<std::uint32_t>(text.size());
   stream->next_out = reinterpret_cast<std::uint8_t*>(room.data());
   stream->avail_out = static_cast<std::uint32_t>(room.size());

@@ -34,15 +34,18 @@ std::vector<bool> made_as_bytes(const Network& network) {
 }
 
 ByteScale scale_of(const std::vector<Range>& ranges, bool from_zero) {
-  // A channel that calibration never saw move may yet do so on other slides, so it gets some room.
+  // Other slides will go past what calibration saw, and clamping costs far more than a coarser step.
+  constexpr float kHeadroom = 1.5;
   float widest = 1e-20F;
   for (const Range& range : ranges) widest = std::max(widest, range.high - range.low);
   ByteScale scale;
   for (const Range& range : ranges) {
-    const float low = from_zero ? 0 : range.low;
+    const float low = from_zero ? 0 : range.low - (kHeadroom - 1) / 2 * (range.high - range.low);
+    const float span = kHeadroom * (range.high - (from_zero ? 0 : range.low));
     scale.low.push_back(low);
-    scale.step.push_back(
-        std::max({range.high - low, range.high > range.low ? 0 : widest / 16, std::abs(low) / 16}) / 255);
+    // A channel that never moved gets some room too.
+    scale.step.push_back(std::max({span, range.high > range.low ? 0 : widest / 16, std::abs(low) / 16}) /
+                         255);
   }
   return scale;
 }
