@@ -25,13 +25,17 @@ class Run:
         return float(self.record["stages"][name][f"{clock}_seconds"])
 
 
+def keep_to_two_cores() -> None:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+
+
 def start(description: str | None, folder: bool = True) -> argparse.Namespace:
     """Reads the arguments FOLDER and --rounds, and keeps this process and its children to two cores."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
     if folder:
         parser.add_argument("folder", type=Path)
     parser.add_argument("--rounds", type=int, default=5)
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    keep_to_two_cores()
     return parser.parse_args()
 
 

@@ -2,6 +2,7 @@
 
 #include "cli/job.hpp"
 #include "cli/model_options.hpp"
+#include "cli/reports.hpp"
 #include "core/text.hpp"
 #include "detection/annotations.hpp"
 #include "detection/evaluation.hpp"
@@ -106,8 +107,9 @@ ExitCode evaluate(const Arguments& arguments) {
       "evaluate", "MODEL DATA... -o DIR [OPTION...]",
       "Scores a model, in metrics.json. MODEL is a built-in name or an ONNX file, and DATA is as for train.\n"
       "A detector gets precision, recall and F1, and a tissue model accuracy, sensitivity, specificity and "
-      "AUC.");
+      "AUC.\nA model for reports gets micro and macro F1.");
   add_detection_options(options, kFindsNuclei | kClassifiesTissue);
+  add_coding_options(options);
 
   return run_job(options, arguments, [&](const Job& job) {
     std::vector<std::string> data;
@@ -117,6 +119,9 @@ ExitCode evaluate(const Arguments& arguments) {
       data = options.operands(2);
       model = read_model_choice(options, data[0]);
       data.erase(data.begin());
+    });
+    if (const auto end = code_reports(options, job, model.model, data, true)) return *end;
+    job.comm.together([&] {
       if (classification::classifies_tissue(models::open_model(model)))
         classifier = classification::load_classifier(model);
     });

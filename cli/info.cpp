@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <set>
 #include <thread>
 
@@ -13,6 +15,7 @@
 #include "nn/backend.hpp"
 #include "nn/calibration.hpp"
 #include "nn/dense.hpp"
+#include "reports/classifier.hpp"
 
 namespace oncoscale::cli {
 namespace {
@@ -45,7 +48,21 @@ void describe_slide(const std::string& path) try {
   fail("{}: {}", path, error.what());
 }
 
+void describe_text_model(const std::string& file, const reports::Classifier& classifier) {
+  const nn::TextShape& shape = classifier.network.shape;
+  fmt::print("{}\n", printable(file));
+  print_field("reads", fmt::format("the first {} of a report", counted(classifier.max_tokens, "token")));
+  print_field("vocabulary",
+              fmt::format("{}, of {} numbers each", counted(shape.vocabulary, "token"), shape.embedding));
+  print_field("filters", fmt::format("{} of each width: {}", shape.filters, fmt::join(shape.widths, ", ")));
+  print_field("classes", join(classifier.classes, ", "));
+  print_field("hash", to_hex(classifier.hash));
+  for (const auto& [key, value] : classifier.network.metadata) print_field(key, value);
+}
+
 void describe_model(const models::ModelChoice& choice) {
+  if (const auto classifier = reports::Classifier::load(choice.model))
+    return describe_text_model(choice.model, *classifier);
   const nn::Model model = models::open_model(choice);
   const std::vector<nn::Shape> shapes = nn::tensor_shapes(model.network, model.patch);
   fmt::print("{}\n", printable(choice.model));

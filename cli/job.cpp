@@ -72,7 +72,8 @@ void add_job_options(Options& options, int kind) {
   const bool slides = (kind & kSlides) != 0;
   const bool network = (kind & kNetwork) != 0;
   options.add("output,o", "DIR", "where the results go; the same command resumes there");
-  options.add("mpp", "X", "microns per pixel of inputs that state none, or an implausible one");
+  if ((kind & kText) == 0)
+    options.add("mpp", "X", "microns per pixel of inputs that state none, or an implausible one");
   if (slides || (kind & kMasks) != 0) options.add_flag("no-mask", "take glass and ink too");
   options.section("Running");
   options.add("device", "D",

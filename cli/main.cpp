@@ -15,9 +15,9 @@ struct Command {
 
 constexpr std::array kCommands{
     Command{"detect", "find every nucleus in slides", detect},
-    Command{"classify", "map tumour, or another class of tissue, on slides", classify},
+    Command{"classify", "map tumour on slides, or give the primary sites of pathology reports", classify},
     Command{"train", "train a model for detect or classify", train},
-    Command{"evaluate", "score a model against annotated images", evaluate},
+    Command{"evaluate", "score a model against annotated images or coded reports", evaluate},
     Command{"calibrate", "ready a detector for int8, its fastest on a processor", calibrate},
     Command{"tile", "fetch slides and cut them into a store of equal tiles", tile},
     Command{"export", "write a store as PNG files, or its coordinates for CLAM or TRIDENT", export_tiles},

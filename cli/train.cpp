@@ -1,5 +1,6 @@
 // The commands train nuclei and train tissue.
 #include "cli/model_options.hpp"
+#include "cli/reports.hpp"
 #include "cli/train_options.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
@@ -158,12 +159,14 @@ ExitCode train(const Arguments& arguments) {
   const std::string what = arguments.empty() ? "" : arguments[0];
   if (what == "nuclei") return train_nuclei({arguments.begin() + 1, arguments.end()});
   if (what == "tissue") return train_tissue({arguments.begin() + 1, arguments.end()});
+  if (what == "reports") return train_reports({arguments.begin() + 1, arguments.end()});
   if (what != "--help" && what != "-h")
-    fail<UsageError>("say what to train: oncoscale train nuclei, or oncoscale train tissue");
+    fail<UsageError>("say what to train: oncoscale train nuclei, tissue or reports");
   fmt::print(
       "Usage: oncoscale train WHAT DATA... -o DIR [OPTION...]\n\n"
       "  nuclei      a model for detect, from images with their nuclei marked\n"
-      "  tissue      a model for classify, from labelled tiles\n\n"
+      "  tissue      a model for classify, from labelled tiles\n"
+      "  reports     a model for classify, from pathology reports with their sites\n\n"
       "'oncoscale train WHAT --help' lists the options.\n");
   return kDone;
 }

@@ -4,10 +4,12 @@
 
 namespace oncoscale::cli {
 
-void add_training_options(Options& options) {
+void add_training_options(Options& options, int kind) {
   options.add("licence", "TEXT", "written into the model");
   options.section("Learning");
-  options.add("epochs", "N", "passes over the data (default: 30, or more if there is little)");
+  options.add("epochs", "N",
+              fmt::format("passes over the data (default: {}, or more if there is little)",
+                          (kind & kText) != 0 ? 10 : 30));
   options.add("batch", "N", "samples in a step: of all ranks under allreduce, of one worker under downpour");
   options.add("optimizer", "NAME", join(training::kMethodNames, ", "), "adam");
   options.add("learning-rate", "X", "at its peak (default: by model and optimizer)");
@@ -26,7 +28,7 @@ void add_training_options(Options& options) {
               "drop a gradient if more updates were made while it was computed (default: twice the workers, "
               "at least 4)");
   options.add("gradients", "TYPE", "how they travel under downpour: fp32 or bf16", "fp32");
-  add_job_options(options, kNetwork);
+  add_job_options(options, kNetwork | kind);
 }
 
 training::TrainOptions read_training_options(const Options& options) {

@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "io/html.hpp"
+#include "io/matrix_plot.hpp"
 
 namespace oncoscale::embedded {
 std::string_view report_css();
@@ -76,6 +77,14 @@ void Report::plots(const std::vector<Plot>& plots) {
   for (const Plot& plot : plots)
     add(fmt::format("<figure>{}<figcaption>{}</figcaption></figure>", plot.svg(), escaped(plot.caption)));
   add("</div>");
+}
+
+void Report::confusion_matrix(const std::vector<std::string>& names,
+                              const std::vector<std::vector<std::int64_t>>& counts) {
+  add(
+      fmt::format("<figure>{}<figcaption>Confusion matrix: a row is a true class and a column an answer; "
+                  "shades are shares of the row</figcaption></figure>",
+                  confusion_svg(names, counts)));
 }
 
 void Report::timeline(const std::vector<Track>& tracks) {

@@ -53,6 +53,10 @@ class Report {
   void pictures(const std::vector<Picture>& pictures);
   void plots(const std::vector<Plot>& plots);
 
+  /// By true class and then answer.
+  void confusion_matrix(const std::vector<std::string>& names,
+                        const std::vector<std::vector<std::int64_t>>& counts);
+
   void timeline(const std::vector<Track>& tracks);
 
   void begin_table(const std::vector<Column>& columns);

@@ -9,18 +9,7 @@ namespace {
 
 constexpr std::int64_t kMaxTextBytes = std::int64_t{1} << 30;
 constexpr int kMaxRowsAboveHeader = 50;
-
-/// "# Slide Path" as "slide_path", and "X (px)" as "x".
-std::string column_name(std::string_view cell) {
-  if (cell.starts_with('#')) cell.remove_prefix(1);
-  std::string name = to_lower(trim(cell));
-  for (const std::string_view unit : {"(px)", "[px]", "(pixels)", "(µm/px)", "(um/px)"}) {
-    if (name.ends_with(unit)) name = trim(std::string_view(name).substr(0, name.size() - unit.size()));
-  }
-  std::ranges::replace_if(
-      name, [](char c) { return c == ' ' || c == '-'; }, '_');
-  return name;
-}
+constexpr std::size_t kLongestTitle = 400;
 
 /// Whether the digits before the first `mark` are few enough, and each run after one is three long.
 bool grouped_in_thousands(std::string_view digits, char mark) {
@@ -31,6 +20,17 @@ bool grouped_in_thousands(std::string_view digits, char mark) {
 }
 
 }  // namespace
+
+std::string column_name(std::string_view cell) {
+  if (cell.starts_with('#')) cell.remove_prefix(1);
+  std::string name = to_lower(trim(cell));
+  for (const std::string_view unit : {"(px)", "[px]", "(pixels)", "(µm/px)", "(um/px)"}) {
+    if (name.ends_with(unit)) name = trim(std::string_view(name).substr(0, name.size() - unit.size()));
+  }
+  std::ranges::replace_if(
+      name, [](char c) { return c == ' ' || c == '-'; }, '_');
+  return name;
+}
 
 Bytes read_text(const fs::path& path) {
   try {
@@ -43,7 +43,8 @@ Bytes read_text(const fs::path& path) {
   }
 }
 
-TableReader::TableReader(const fs::path& path, const std::vector<ColumnNames>& required) : TableReader(path) {
+TableReader::TableReader(const fs::path& path, const std::vector<ColumnNames>& required)
+    : TableReader(path, Cells::values) {
   if (find_header(required)) return;
   std::vector<std::string> names;
   for (const ColumnNames& each : required) names.emplace_back(each.front());
@@ -51,14 +52,29 @@ TableReader::TableReader(const fs::path& path, const std::vector<ColumnNames>& r
        join(names, " and "));
 }
 
-std::optional<TableReader> TableReader::open(const fs::path& path, const std::vector<ColumnNames>& required) {
-  TableReader table(path);
+std::optional<TableReader> TableReader::open(const fs::path& path, const std::vector<ColumnNames>& required,
+                                             Cells cells) {
+  TableReader table(path, cells);
   if (!table.find_header(required)) return std::nullopt;
   return table;
 }
 
+bool TableReader::read_more() {
+  if (at_ - row_start_ > TextStream::kMaxRowBytes)
+    fail_here(fmt::format("the row is over the limit of {} MiB; is a quotation mark never closed?",
+                          TextStream::kMaxRowBytes >> 20));
+  const std::size_t start = text_.size();
+  stream_.read(text_);
+  bytes_read_ += static_cast<std::int64_t>(text_.size() - start);
+  if (!prose_ && bytes_read_ > kMaxTextBytes)
+    fail("{}: the file is larger than the limit of {} MiB", stream_.path().string(), kMaxTextBytes >> 20);
+  if (!prose_ && text_.find('\0', start) != Bytes::npos)
+    fail("{}: not UTF-8 text; from a spreadsheet, save it as CSV UTF-8", stream_.path().string());
+  return at_ < text_.size();
+}
+
 bool TableReader::find_header(const std::vector<ColumnNames>& required) {
-  for (int row = 0; row < kMaxRowsAboveHeader && at_ < text_.size(); ++row) {
+  for (int row = 0; row < kMaxRowsAboveHeader && more(); ++row) {
     const std::size_t start = at_;
     const std::int64_t line = next_line_;
     // A line feed as the separator stands for a table of one column, whose cells may then hold any of the
@@ -73,6 +89,8 @@ bool TableReader::find_header(const std::vector<ColumnNames>& required) {
       if (std::ranges::all_of(required, [&](const ColumnNames& names) { return column(names).has_value(); }))
         return true;
     }
+    if (prose_ && at_ - start > kLongestTitle)
+      break;  // the rows have begun, and their text could hold any name
   }
   return false;
 }
@@ -88,8 +106,12 @@ std::optional<std::size_t> TableReader::column(const ColumnNames& names) const {
 
 void TableReader::read_quoted(std::string& cell) {
   cell.clear();
-  for (; at_ < text_.size(); ++at_) {
-    if (text_[at_] == '"' && text_[++at_] != '"') return;
+  for (const std::int64_t first_line = next_line_; more(); ++at_) {
+    if (text_[at_] == '"' && (++at_, !more() || text_[at_] != '"')) {
+      const bool ends_cell = !more() || text_[at_] == separator_ || text_[at_] == '\n' || text_[at_] == '\r';
+      stray_quote_ = stray_quote_ || (next_line_ > first_line && !ends_cell);
+      return;
+    }
     if (text_[at_] == '\n') ++next_line_;
     cell += text_[at_];
   }
@@ -97,13 +119,14 @@ void TableReader::read_quoted(std::string& cell) {
 }
 
 bool TableReader::read_row() {
-  if (at_ >= text_.size()) return false;
+  row_start_ = at_;
+  if (!more()) return false;
   line_ = next_line_++;
-  unclosed_quote_ = false;
+  unclosed_quote_ = stray_quote_ = false;
   cells_.assign(1, {});
-  for (bool blank = true; at_ < text_.size();) {
+  for (bool blank = true; more();) {
     const char c = text_[at_++];
-    if (c == '\r' && text_[at_] == '\n') ++at_;
+    if (c == '\r' && more() && text_[at_] == '\n') ++at_;
     if (c == '\n' || c == '\r') break;
     if (c == separator_) {
       cells_.emplace_back();
@@ -123,22 +146,36 @@ bool TableReader::row_is_header() const {
   });
 }
 
+std::size_t TableReader::filled_cells() const {
+  std::size_t filled = cells_.size();
+  while (filled > 0 && text(filled - 1).empty()) --filled;
+  return filled;
+}
+
+std::string TableReader::row_fault() const {
+  if (unclosed_quote_) return "a quotation mark is never closed";
+  if (prose_ && stray_quote_)
+    return fmt::format(
+        "a stray quotation mark joins it to the lines up to {}; put quotes round the cell, and double those "
+        "inside it",
+        next_line_ - 1);
+  if (filled_cells() <= header_.size()) return "";
+  return fmt::format("{} cells under a header of {}; put quotes round text that holds the separator{}",
+                     filled_cells(), header_.size(),
+                     prose_ ? "" : ", and write numbers with a decimal point");
+}
+
 bool TableReader::next() {
-  while (read_row()) {
-    if (text(0).starts_with("# ") || text(0) == "#") continue;
-    if (unclosed_quote_) fail_here("a quotation mark is never closed");
-    std::size_t filled = cells_.size();
-    while (filled > 0 && text(filled - 1).empty()) --filled;
-    if (filled == 0 || row_is_header()) continue;  // tables joined with cat repeat their header
-    if (filled > header_.size()) {
-      fail_here(fmt::format(
-          "{} cells under a header of {}; put quotes round text that holds the separator, and write "
-          "numbers with a decimal point",
-          filled, header_.size()));
-    }
+  for (;;) {
+    if (at_ > text_.size() / 2) text_.erase(0, std::exchange(at_, 0));
+    if (!read_row()) return false;
+    if (!prose_ && (text(0).starts_with("# ") || text(0) == "#")) continue;
+    // Tables joined with cat repeat their header.
+    if (!unclosed_quote_ && (filled_cells() == 0 || row_is_header())) continue;
+    if (const std::string fault = row_fault(); !fault.empty() && (!prose_ || unclosed_quote_))
+      fail_here(fault);
     return true;
   }
-  return false;
 }
 
 std::string_view TableReader::text(std::optional<std::size_t> column) const {
@@ -170,7 +207,7 @@ std::optional<double> TableReader::number(std::optional<std::size_t> column) con
 }
 
 void TableReader::fail_here(std::string_view message) const {
-  fail("{}, line {}: {}", path_.string(), line_, message);
+  fail("{}, line {}: {}", stream_.path().string(), line_, message);
 }
 
 std::vector<std::string> read_lines(const fs::path& path) {

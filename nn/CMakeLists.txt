@@ -13,17 +13,20 @@ target_link_libraries(onnx_schema PUBLIC protobuf::libprotobuf-lite)
 oncoscale_library(nn
   backend.cpp calibration.cpp dense.cpp fuse.cpp metadata.cpp model.cpp network.cpp onnx_constants.cpp onnx_export.cpp
   onnx_import.cpp onnx_node.cpp quantise.cpp reference.cpp cuda/engine.cpp cuda/fused_plan.cpp cuda/layered_plan.cpp
+  text/machine_engine.cpp text/model.cpp text/network.cpp
   train/architectures.cpp train/graph.cpp train/learner.cpp train/loss.cpp train/predictor.cpp train/reference.cpp
   PUBLIC oncoscale::core
   PRIVATE onnx_schema)
+
+set_source_files_properties(text/network.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 
 if(ONCOSCALE_DEVICE_ONLY)
   target_sources(oncoscale_nn PRIVATE cpu/absent.cpp)
 else()
   target_sources(oncoscale_nn PRIVATE cpu/backend.cpp cpu/convert.cpp cpu/convolution.cpp cpu/planar/engine.cpp
                  cpu/planar/kernels.cpp cpu/planar/program.cpp cpu/range_finder.cpp cpu/row_ops.cpp cpu/strip_engine.cpp
-                 cpu/train_convolution.cpp cpu/train_loops.cpp cpu/train_machine.cpp)
-  set_source_files_properties(cpu/train_loops.cpp cpu/train_machine.cpp
+                 cpu/text_engine.cpp cpu/text_loops.cpp cpu/train_convolution.cpp cpu/train_loops.cpp cpu/train_machine.cpp)
+  set_source_files_properties(cpu/text_engine.cpp cpu/train_loops.cpp cpu/train_machine.cpp
                               PROPERTIES COMPILE_OPTIONS "${oncoscale_loop_flags}")
   target_link_libraries(oncoscale_nn PRIVATE oneDNN PkgConfig::Highway ${OpenMP_CXX_LIBRARIES})
 endif()

@@ -8,6 +8,7 @@
 #include "core/hash.hpp"
 #include "core/text.hpp"
 #include "nn/onnx_import.hpp"
+#include "nn/text/model.hpp"
 
 namespace oncoscale::nn {
 namespace {
@@ -85,6 +86,8 @@ std::uint64_t hash_weights(const onnx::GraphProto& graph) {
 Model parse_model(std::string_view onnx, std::optional<int64_t> patch_side, const fs::path& folder) {
   std::uint64_t hash = 0;
   const onnx::ModelProto proto = parse_whole(onnx, folder, hash);
+  if (proto.graph().name() == kTextGraphName)
+    fail("it is a model for reports, which only classify and evaluate take");
   Model model = import_graph(proto, patch_side);
   model.hash = hash;
   model.weights_hash = hash_weights(proto.graph());

@@ -1,30 +1,12 @@
 #include "nn/onnx_export.hpp"
 
-#include <onnx.pb.h>
-
 #include <array>
 
-#include "core/version.hpp"
+#include "nn/onnx_writing.hpp"
 
 namespace oncoscale::nn {
 
 namespace {
-
-using Dims = std::vector<int64_t>;
-
-void set(onnx::NodeProto& node, const char* name, const Dims& values) {
-  onnx::AttributeProto& attribute = *node.add_attribute();
-  attribute.set_name(name);
-  attribute.set_type(onnx::AttributeProto::INTS);
-  attribute.mutable_ints()->Add(values.begin(), values.end());
-}
-
-void set_integer(onnx::NodeProto& node, const char* name, int64_t value) {
-  onnx::AttributeProto& attribute = *node.add_attribute();
-  attribute.set_name(name);
-  attribute.set_type(onnx::AttributeProto::INT);
-  attribute.set_i(value);
-}
 
 void set_window(onnx::NodeProto& node, const Window& window) {
   const auto& [y, x] = window;
@@ -32,14 +14,6 @@ void set_window(onnx::NodeProto& node, const Window& window) {
   set(node, "strides", {y.stride, x.stride});
   if (y.dilation > 1 || x.dilation > 1) set(node, "dilations", {y.dilation, x.dilation});
   if (y.pad > 0 || x.pad > 0) set(node, "pads", {y.pad, x.pad, y.pad, x.pad});
-}
-
-void declare(onnx::ValueInfoProto& value, const std::string& name, const Dims& after_batch) {
-  value.set_name(name);
-  auto& type = *value.mutable_type()->mutable_tensor_type();
-  type.set_elem_type(onnx::TensorProto::FLOAT);
-  type.mutable_shape()->add_dim()->set_dim_param("batch");
-  for (const int64_t dim : after_batch) type.mutable_shape()->add_dim()->set_dim_value(dim);
 }
 
 class Exporter {
@@ -59,24 +33,14 @@ class Exporter {
 
  private:
   /// To the last tensor, and any others.
-  onnx::NodeProto& apply(const std::string& op, const std::vector<std::string>& others = {}) {
-    onnx::NodeProto& node = *graph_.add_node();
-    node.set_op_type(op);
-    node.add_input(last_);
-    for (const std::string& other : others) node.add_input(other);
-    last_ = fmt::format("{}_{}", op, graph_.node_size());
-    node.set_name(last_);
-    node.add_output(last_);
-    return node;
+  onnx::NodeProto& apply(const std::string& op, std::vector<std::string> others = {}) {
+    others.insert(others.begin(), last_);
+    last_ = fmt::format("{}_{}", op, graph_.node_size() + 1);
+    return add_node(graph_, op, others, last_);
   }
 
   std::string constant(const Dims& dims, const std::vector<float>& values) {
-    onnx::TensorProto& tensor = *graph_.add_initializer();
-    tensor.set_name(fmt::format("constant_{}", graph_.initializer_size()));
-    tensor.set_data_type(onnx::TensorProto::FLOAT);
-    tensor.mutable_dims()->Add(dims.begin(), dims.end());
-    tensor.set_raw_data(std::string(as_chars(std::span(values))));
-    return tensor.name();
+    return add_constant(graph_, fmt::format("constant_{}", graph_.initializer_size() + 1), dims, values);
   }
 
   void activate(Activation activation) {
@@ -144,17 +108,8 @@ class Exporter {
 }  // namespace
 
 Bytes to_onnx(const Model& model) {
-  onnx::ModelProto proto;
-  proto.set_ir_version(7);
-  proto.add_opset_import()->set_version(13);
-  proto.set_producer_name("oncoscale");
-  proto.set_producer_version(std::string(version()));
+  onnx::ModelProto proto = begin_onnx(model.metadata);
   const Exporter exporter(model, *proto.mutable_graph());
-  for (const auto& [key, value] : model.metadata) {
-    onnx::StringStringEntryProto& entry = *proto.add_metadata_props();
-    entry.set_key(key);
-    entry.set_value(value);
-  }
   return proto.SerializeAsString();
 }
 

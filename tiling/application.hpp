@@ -58,6 +58,7 @@ struct Description {
   int lanes = 0;                     ///< 0 for one a thread
   std::vector<std::string> notices;  ///< for the top of the report
   bool lists_slides = true;          ///< in the report
+  bool of_images = true;             ///< whether inputs have sizes, scales and tiles
 };
 
 /// What a command does with tiles. run_slide_job() does the rest: it surveys, deals, reads, journals and

@@ -147,6 +147,17 @@ void JobRecord::claim_folder(const std::string& kind) const {
   state.store_settings(kind);
 }
 
+void JobRecord::keep_earlier_outputs(io::OutputSet& outputs, io::Report& report) const {
+  std::vector<std::string> kept;
+  for (const std::string& name : description.job_outputs) {
+    if (outputs.has(name)) io::copy_file(options.output / name, outputs.stage(kept.emplace_back(name)));
+  }
+  if (kept.empty()) return;
+  const std::string warning = "These are still from an earlier run: " + join(kept, ", ");
+  log_warning("{}", warning);
+  report.paragraph(warning, io::Report::Tone::warning);
+}
+
 void JobRecord::log_earlier() const {
   const auto earlier = std::ranges::count(outcomes, true, &Outcome::from_earlier_run);
   if (earlier > 0) log_info("{} already done", counted(earlier, "input"));

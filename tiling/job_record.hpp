@@ -50,6 +50,8 @@ struct JobRecord {
   void claim_folder(const std::string& kind) const;
   /// On rank 0: stores an input's outcome, and logs it.
   void record(int64_t input, Outcome outcome);
+  /// For a run that made none of its own: stages what an earlier one made, which would otherwise go as stale.
+  void keep_earlier_outputs(io::OutputSet& outputs, io::Report& report) const;
   /// Says how many inputs an earlier run did.
   void log_earlier() const;
 };

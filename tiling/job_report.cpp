@@ -119,7 +119,7 @@ void add_slides(Report& report, const JobRecord& job) {
   }
 }
 
-void add_times(Report& report, const JobSummary& summary) {
+void add_times(Report& report, const JobRecord& job, const JobSummary& summary) {
   report.heading("Time by stage");
   report.paragraph(
       "Summed over the threads of all ranks, in this run. Elapsed time includes waiting for a disk, a server "
@@ -137,8 +137,12 @@ void add_times(Report& report, const JobSummary& summary) {
   }
   report.end_table();
 
-  report.begin_table(
-      {{"Rank"}, {"Host"}, {"Device"}, {"Threads", true}, {"Tiles", true}, {"Peak memory", true}});
+  report.begin_table({{"Rank"},
+                      {"Host"},
+                      {"Device"},
+                      {"Threads", true},
+                      {job.description.of_images ? "Tiles" : "Reports", true},
+                      {"Peak memory", true}});
   for (std::size_t i = 0; i < summary.ranks.size(); ++i) {
     const RankRecord& rank = summary.ranks[i];
     report.row({{std::to_string(i)},
@@ -185,7 +189,7 @@ void write_job_report(const io::fs::path& path, const JobRecord& job, const JobS
   job.summarise(outputs, report);
   add_problems(report, job);
   if (job.description.lists_slides) add_slides(report, job);
-  add_times(report, summary);
+  add_times(report, job, summary);
   add_settings(report, job);
   report.close();
 }

@@ -33,6 +33,12 @@ Json describe_input(const JobRecord& job, const io::Input& input, const Outcome&
   if (!has_results(outcome.state)) return json;
 
   const Outcome::Figures& figures = outcome.figures;
+  if (!job.description.of_images) {
+    json.update({{count_key(job), figures.found},
+                 {"left_out", figures.damaged_tiles},
+                 {"warnings", outcome.warnings}});
+    return json;
+  }
   Json damage = Json::array();
   for (const auto& [rect, cause] : outcome.damage) {
     damage.push_back(

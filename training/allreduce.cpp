@@ -40,7 +40,7 @@ class Allreduce {
         plan_(rank.plan),
         now_(std::move(snapshot)),
         shard_(share_of_batch(rank, now_.at)),
-        group_(join_gpus(rank)),
+        group_(has_table() ? nullptr : join_gpus(rank)),
         loader_(rank.task, shard_, plan_.options.seed, rank.readers, rank.threads, rank.times),
         gradient_(now_.weights.parameters.size()) {
     comm_.together([&] { stepper_ = rank.task.make_stepper(rank.machine, shard_.count); });
@@ -72,12 +72,40 @@ class Allreduce {
   enum { kLoss, kStop, kSave };
   using Status = std::array<float, 3>;
 
+  [[nodiscard]] bool has_table() const { return rank_.task.initial().row_width > 0; }
+
+  /// Sums the gradient over just the rows that some rank touched.
+  void sum_touched(const std::vector<std::int32_t>& mine) {
+    const nn::Parameters& all = rank_.task.initial();
+    if (comm_.size() == 1) {
+      touched_.emplace(all, mine);
+      return;
+    }
+    std::vector<float> users((std::ssize(all.values) - all.table_at()) / all.row_width);
+    for (const std::int32_t row : mine) users[row] = 1;
+    const auto sum = [&](std::span<float> values) {
+      std::array request{mpi::Request::sum(comm_, values)};
+      mpi::wait_for(request);
+    };
+    sum(users);
+    std::vector<std::int32_t> rows;
+    for (std::int32_t row = 0; row < std::ssize(users); ++row) {
+      if (users[row] == 0) continue;
+      rows.push_back(row);
+      if (!std::ranges::binary_search(mine, row))
+        std::fill_n(&gradient_[all.table_at() + row * all.row_width], all.row_width, 0.0F);
+    }
+    touched_.emplace(all, rows).gather(gradient_, packed_);
+    sum(packed_);
+    touched_->scatter(packed_, gradient_);
+  }
+
   Status compute_gradient() {
     const Minibatch batch = loader_.next();
     std::vector<mpi::Request> sums;
     nn::Exchange exchange{.share = static_cast<float>(shard_.count) / static_cast<float>(plan_.batch),
                           .group = group_.get()};
-    if (comm_.size() > 1) {
+    if (comm_.size() > 1 && !has_table()) {
       exchange.on_ready = [&](std::span<float> part) {
         if (!part.empty()) sums.push_back(mpi::Request::sum(comm_, part));
         mpi::all_done(sums);  // MPI moves data only while it is being called
@@ -92,6 +120,7 @@ class Allreduce {
     status[kStop] = mpi::stop_requested() ? 1 : 0;
     status[kSave] = comm_.is_root() && rank_.supervisor->checkpoint_due() ? 1 : 0;
     const StageTimer timer(rank_.times, "exchange");
+    if (has_table()) sum_touched(batch.text.rows);
     sums.push_back(mpi::Request::sum(comm_, status));
     mpi::wait_for(sums);
     return status;
@@ -100,8 +129,10 @@ class Allreduce {
   void apply_gradient(double loss) {
     const StageTimer timer(rank_.times, "update");
     Position& at = now_.at;
-    plan_.optimiser.apply(rank_.task.initial().segments, {at.steps + 1, plan_.rate_at(at), 0, rank_.threads},
-                          gradient_, now_.weights);
+    plan_.optimiser.apply(
+        rank_.task.initial().segments,
+        {at.steps + 1, plan_.rate_at(at), 0, rank_.threads, touched_ ? &*touched_ : nullptr}, gradient_,
+        now_.weights);
     ++at.steps;
     at.samples += plan_.batch;
     at.drawn += plan_.batch;
@@ -136,7 +167,8 @@ class Allreduce {
   std::unique_ptr<nn::GpuGroup> group_;
   Loader loader_;
   std::unique_ptr<Stepper> stepper_;
-  std::vector<float> gradient_;
+  std::vector<float> gradient_, packed_;
+  std::optional<Touched> touched_;  // by the last step, if there is a table
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "core/threads.hpp"
 #include "detection/detector.hpp"
 #include "detection/matching.hpp"
+#include "io/metrics_file.hpp"
 #include "mpi/stop.hpp"
 #include "nn/calibration.hpp"
 #include "tiling/find_tissue.hpp"
@@ -198,11 +199,11 @@ class Calibration {
 void report_change(const Change& change, io::OutputSet& outputs, io::Report& report) {
   const double mean = change.sum / static_cast<double>(std::max<int64_t>(1, change.samples));
   const double agreement = change.nuclei.f1();
-  write_metrics(outputs.stage(kMetricsFile), {{"f1", agreement},
-                                              {"nuclei_fp32", change.nuclei.annotated},
-                                              {"nuclei_int8", change.nuclei.found},
-                                              {"mean_change", mean},
-                                              {"greatest_change", change.greatest}});
+  io::write_metrics(outputs.stage(kMetricsFile), {{"f1", agreement},
+                                                  {"nuclei_fp32", change.nuclei.annotated},
+                                                  {"nuclei_int8", change.nuclei.found},
+                                                  {"mean_change", mean},
+                                                  {"greatest_change", change.greatest}});
   log_info(
       "int8 against fp32: {} for {}, F1 {:.4f}; probabilities change by {:.4f} on average and {:.3f} at most",
       counted(change.nuclei.found, "nucleus", "nuclei"), with_commas(change.nuclei.annotated), agreement,
@@ -278,7 +279,7 @@ tiling::JobEnd calibrate(const Setting& setting, const models::ModelChoice& choi
   models::ModelChoice calibrated = choice;
   std::optional<Change> change;
   job.summarise = [&](io::OutputSet& outputs, io::Report& report) {
-    if (!change) return;
+    if (!change) return job.keep_earlier_outputs(outputs, report);
     io::write_file(outputs.stage(kModelFile), models::model_file(calibrated));
     report_change(*change, outputs, report);
   };

@@ -5,6 +5,7 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "core/version.hpp"
+#include "io/metrics_file.hpp"
 #include "io/remote/url.hpp"
 #include "tiling/job_record.hpp"
 #include "training/report.hpp"
@@ -14,7 +15,6 @@ namespace oncoscale::training {
 
 namespace {
 
-constexpr int kMetricsVersion = 1;
 constexpr const char* kModelFile = "model.onnx";
 constexpr const char* kHistoryFile = "history.csv";
 constexpr const char* kMetricsFile = "metrics.json";
@@ -27,14 +27,17 @@ tiling::ThreadPlan plan_threads(const Setting& setting) {
 }
 
 tiling::Description describe(const Setting& setting, const Task::Description& task) {
+  std::vector<std::string> outputs = task.outputs;
+  outputs.insert(outputs.end(), {kModelFile, kHistoryFile, kMetricsFile});
   return {.command = "train " + task.name,
           .title = "Training: " + task.name,
           .thing = task.thing,
           .things = task.things,
-          .job_outputs = {kModelFile, kHistoryFile, kMetricsFile},
+          .job_outputs = outputs,
           .device = setting.compute.describe(),
           .notices = task.notices,
-          .lists_slides = false};
+          .lists_slides = false,
+          .of_images = task.of_images};
 }
 
 /// Stages what the run has made so far. It is called after a stop or a failure too.
@@ -53,7 +56,7 @@ void summarise(const Task& task, const Plan& plan, const Supervisor& supervisor,
   io::write_file(outputs.stage(kHistoryFile), history_table(task, plan, record));
   io::Json metrics = io::Json::parse(best.metrics);
   metrics.update({{"epoch", best_epoch}, {"held_out", task.description().held_out}});
-  write_metrics(outputs.stage(kMetricsFile), metrics);
+  io::write_metrics(outputs.stage(kMetricsFile), metrics);
   log_info("{} is of epoch {:.2f}: validation {} {:.4f}", kModelFile, best_epoch, task.description().score,
            best.score);
   if (const int64_t dropped = supervisor.position().dropped; dropped > 0)
@@ -68,7 +71,7 @@ void summarise(const Task& task, const Plan& plan, const Supervisor& supervisor,
       supervisor.out_of_patience()
           ? fmt::format("; training ended after {} without a better one", counted(plan.patience, "epoch"))
           : ""));
-  draw_scores(report, metrics);
+  task.show_model(metrics, outputs, report);
   report.heading("Progress");
   draw_progress(report, task, plan, supervisor);
 }
@@ -86,13 +89,6 @@ io::Json describe_progress(const Plan& plan, const Supervisor& supervisor) {
 }
 
 }  // namespace
-
-void write_metrics(const io::fs::path& path, const io::Json& metrics) {
-  std::string text = fmt::format("{{\n  \"format_version\": {}", kMetricsVersion);
-  for (const auto& [key, value] : metrics.items())
-    text += fmt::format(",\n  \"{}\": {}", key, io::json_text(value));
-  io::write_file(path, text + "\n}\n");
-}
 
 tiling::JobEnd run_training(const Setting& setting, const TrainOptions& options, const Task& task,
                             std::vector<tiling::Outcome> outcomes) {

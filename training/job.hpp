@@ -23,7 +23,4 @@ struct Setting {
 tiling::JobEnd run_training(const Setting& setting, const TrainOptions& options, const Task& task,
                             std::vector<tiling::Outcome> outcomes);
 
-/// metrics.json.
-void write_metrics(const io::fs::path& path, const io::Json& metrics);
-
 }  // namespace oncoscale::training

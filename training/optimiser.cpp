@@ -27,15 +27,23 @@ struct Run {
   /// `change(gradient, first, second)` updates those two, and gives what to subtract.
   template <class Change>
   void update(Change change) const {
-    const Run run = *this;
-#pragma omp parallel for simd num_threads(threads) if (parallel : count > 1 << 15) firstprivate(run, change)
-    for (int64_t i = 0; i < run.count; ++i) {
-      float a = run.first[i];
-      float b = run.second[i];
-      run.parameters[i] = run.parameters[i] * run.keep - change(flushed(run.gradient[i], 1e-15F), a, b);
-      run.first[i] = flushed(a, 1e-25F);
-      run.second[i] = flushed(b, 1e-34F);
-    }
+    const auto update_part = [run = *this, change](int64_t begin, int64_t end) {
+      const Run part = run;  // which no store can change
+      const Change formula = change;
+#pragma omp simd
+      for (int64_t i = begin; i < end; ++i) {
+        float a = part.first[i];
+        float b = part.second[i];
+        part.parameters[i] =
+            part.parameters[i] * part.keep - formula(flushed(part.gradient[i], 1e-15F), a, b);
+        part.first[i] = flushed(a, 1e-25F);
+        part.second[i] = flushed(b, 1e-34F);
+      }
+    };
+    if (threads == 1 || count <= 1 << 15) return update_part(0, count);
+#pragma omp parallel for num_threads(threads)
+    for (int part = 0; part < threads; ++part)
+      update_part(count * part / threads, count * (part + 1) / threads);
   }
 };
 
@@ -115,13 +123,23 @@ void Optimiser::apply(const std::vector<nn::Parameters::Segment>& segments, cons
       const float share = std::max(kStatisticsMomentum, 1 / static_cast<float>(step.number));
       for (int64_t i = begin; i < end; ++i)
         weights.parameters[i] = flushed((1 - share) * weights.parameters[i] + share * gradient[i], 1e-25F);
-    } else {
-      update(*this, step,
-             {&gradient[begin], &weights.parameters[begin], &weights.first[begin], &weights.second[begin],
-              end - begin,
-              static_cast<float>(segment.kind == Segment::weights ? 1 - step.rate * weight_decay : 1),
-              step.threads});
+      continue;
     }
+    const auto keep = static_cast<float>(segment.kind == Segment::weights ? 1 - step.rate * weight_decay : 1);
+    const auto update_run = [&](int64_t from, int64_t to, int threads) {
+      if (from < to)
+        update(*this, step,
+               {&gradient[from], &weights.parameters[from], &weights.first[from], &weights.second[from],
+                to - from, keep, threads});
+    };
+    if (segment.kind != Segment::table) {
+      update_run(begin, end, step.threads);
+      continue;
+    }
+    const std::vector<Touched::Run>& runs = step.touched->runs();
+#pragma omp parallel for num_threads(step.threads) schedule(dynamic, 16)
+    for (std::size_t i = 0; i < runs.size(); ++i)  // NOLINT(modernize-loop-convert)
+      update_run(std::max(begin, runs[i].begin), runs[i].end, 1);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "nn/train/graph.hpp"
+#include "training/touched.hpp"
 
 namespace oncoscale::training {
 
@@ -46,6 +47,8 @@ struct Optimiser {
     double rate = 0;
     int64_t offset = 0;  ///< of the weights and the gradient, among all parameters
     int threads = 1;
+    const Touched* touched =
+        nullptr;  ///< if there is a table, whose other rows and their state stay as they are
   };
   void apply(const std::vector<nn::Parameters::Segment>& segments, const Step& step,
              std::span<const float> gradient, Weights& weights) const;

@@ -8,7 +8,6 @@ namespace oncoscale::training {
 
 namespace {
 
-constexpr int64_t kUsualEpochs = 30, kLeastUsualSteps = 3000;
 /// What the usual weight decay takes off a weight in one step, at the usual rate.
 constexpr double kUsualShrinkage = 1e-4;
 
@@ -36,8 +35,9 @@ Plan::Plan(const TrainOptions& given, const Task::Description& task, int ranks)
                      counted(task.least_batch, "sample"), least_batch);
 
   epochs = given.epochs.value_or(std::max(
-      kUsualEpochs,
-      ceil_div(kLeastUsualSteps * std::min(task.usual_batch, epoch) / (task.fine_tunes ? 3 : 1), epoch)));
+      task.usual_epochs,
+      ceil_div(task.least_usual_steps * std::min(task.usual_batch, epoch) / (task.fine_tunes ? 3 : 1),
+               epoch)));
   patience = given.patience.value_or(std::max<int64_t>(10, epochs / 2));
   staleness = given.staleness.value_or(std::max(4, 2 * workers));
   const double usual = usual_rate(optimiser.method, task.usual_rate);

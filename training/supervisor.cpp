@@ -112,8 +112,10 @@ void Supervisor::add(const Snapshot& snapshot, const Validation& validation) {
   if (!snapshot.weights.finite() || !std::isfinite(validation.loss)) fail_as_diverged(snapshot.at);
   note(snapshot);
   // Small validation sets often give equal scores.
-  if (record_.history.empty() ||
-      std::pair(validation.score, -validation.loss) > std::pair(record_.best().score, -record_.best().loss)) {
+  const auto merit = [&](const Validation& each) {
+    return std::pair(task_.description().best_by_loss ? 0 : each.score, -each.loss);
+  };
+  if (record_.history.empty() || merit(validation) > merit(record_.best())) {
     record_.best_row = std::ssize(record_.history);
     record_.best_parameters = snapshot.weights.parameters;
     record_.best_metrics = validation.metrics;

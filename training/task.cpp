@@ -1,5 +1,7 @@
 #include "training/task.hpp"
 
+#include "training/report.hpp"
+
 namespace oncoscale::training {
 
 namespace {
@@ -32,6 +34,10 @@ class GraphStepper : public Stepper {
 std::unique_ptr<Stepper> make_graph_stepper(const nn::Graph& graph, nn::Machine& machine, int64_t batch,
                                             Size image) {
   return std::make_unique<GraphStepper>(graph, machine, batch, image);
+}
+
+void Task::show_model(const io::Json& metrics, io::OutputSet& /*outputs*/, io::Report& report) const {
+  draw_scores(report, metrics);
 }
 
 }  // namespace oncoscale::training

@@ -7,8 +7,14 @@
 #include <vector>
 
 #include "core/bytes.hpp"
+#include "io/json.hpp"
 #include "nn/train/learner.hpp"
 #include "nn/train/loss.hpp"
+
+namespace oncoscale::io {
+class OutputSet;
+class Report;
+}  // namespace oncoscale::io
 
 namespace oncoscale::training {
 
@@ -22,14 +28,15 @@ struct Minibatch {
   std::vector<std::uint8_t> inputs;
   std::vector<nn::Target> targets;
   std::uint64_t seed = 0;  ///< for dropout
+  nn::TextBatch text;      ///< in place of `inputs`; its rows are those of the table that the step touches
 };
 
 /// A model's results on validation data.
 struct Validation {
   double loss = 0;
-  double score = 0;   ///< the best model has the highest
+  double score = 0;   ///< the best model has the highest, unless it is chosen by loss
   double detail = 0;  ///< a second figure for the history
-  /// JSON, with what draw_scores() needs.
+  /// JSON, with what show_model() needs.
   std::string metrics;
 };
 
@@ -57,6 +64,10 @@ class Task {
     std::string settings;               ///< as JSON: all that a checkpoint depends on
     std::vector<std::string> held_out;  ///< the patients or slides that validate
     std::vector<std::string> notices;
+    int64_t usual_epochs = 30, least_usual_steps = 3000;
+    bool best_by_loss = false;  ///< where scores are too coarse to choose by
+    bool of_images = true;
+    std::vector<std::string> outputs;  ///< that show_model() may stage
   };
 
   virtual ~Task() = default;
@@ -72,6 +83,8 @@ class Task {
   /// An ONNX file, with `metadata` and the task's own.
   [[nodiscard]] virtual Bytes export_model(std::span<const float> parameters, const Validation& validation,
                                            std::map<std::string, std::string> metadata) const = 0;
+  /// Adds the best model's validation to the report.
+  virtual void show_model(const io::Json& metrics, io::OutputSet& outputs, io::Report& report) const;
 };
 
 /// For a graph on images of one size, which must outlive it.

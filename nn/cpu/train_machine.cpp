@@ -1,4 +1,5 @@
 
+#include "nn/cpu/text_engine.hpp"
 #include "nn/cpu/train_convolution.hpp"
 #include "nn/cpu/train_loops.hpp"
 #include "nn/train/machine.hpp"
@@ -21,6 +22,10 @@ class CpuMachine : public Machine {
 
   std::unique_ptr<Convolution> make_convolution(const Convolution::Shape& shape) override {
     return make_onednn_convolution(shape, threads_);
+  }
+
+  std::unique_ptr<TextEngine> make_text_engine(const TextShape& shape) override {
+    return make_cpu_text_engine(shape, threads_);
   }
 
  private:

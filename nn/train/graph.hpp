@@ -15,8 +15,9 @@ struct Parameters {
   struct Segment {
     enum Kind {
       weights,
-      offsets,    ///< biases and batch norm's scales, which do not decay
-      statistics  ///< batch norm's running means and variances; their "gradient" is the batch's own
+      offsets,     ///< biases and batch norm's scales, which do not decay
+      statistics,  ///< batch norm's running means and variances; their "gradient" is the batch's own
+      table        ///< embeddings, of which a step touches only some rows; it comes last, and does not decay
     };
     int64_t begin = 0, end = 0;
     Kind kind = weights;
@@ -24,7 +25,11 @@ struct Parameters {
 
   std::vector<float> values;
   std::vector<Segment> segments;
+  int64_t row_width = 0;  ///< of the table, if there is one
 
+  [[nodiscard]] int64_t table_at() const {
+    return row_width > 0 ? segments.back().begin : std::ssize(values);
+  }
   void append(const std::vector<float>& more, Segment::Kind kind);
 };
 

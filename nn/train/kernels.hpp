@@ -6,6 +6,7 @@
 
 #include "nn/cuda/kernels.hpp"
 #include "nn/scalar.hpp"
+#include "nn/text/kernels.hpp"
 
 namespace oncoscale::nn {
 
@@ -327,6 +328,6 @@ struct Accumulate {
 
 using TrainKernel = std::variant<FromBytes, LineForward, LineBackward, SumChannels, NormForward, NormBackward,
                                  PoolForward, PoolBackward, Drop, SoftmaxForward, SoftmaxBackward,
-                                 BinaryForward, BinaryBackward, Accumulate>;
+                                 BinaryForward, BinaryBackward, Accumulate, MaxOverTime, SumRows>;
 
 }  // namespace oncoscale::nn

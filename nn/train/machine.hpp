@@ -7,6 +7,7 @@
 
 #include "core/bytes.hpp"
 #include "nn/backend.hpp"
+#include "nn/text/engine.hpp"
 #include "nn/train/kernels.hpp"
 
 namespace oncoscale::nn {
@@ -61,6 +62,8 @@ class Machine {
   virtual void copy(void* to, const void* from, std::size_t bytes) { std::memcpy(to, from, bytes); }
   virtual void launch(const TrainKernel& kernel) = 0;
   virtual std::unique_ptr<Convolution> make_convolution(const Convolution::Shape& shape) = 0;
+  /// By default, one that is made of the two above.
+  virtual std::unique_ptr<TextEngine> make_text_engine(const TextShape& shape);
 
   /// Tells GPUs apart across hosts. Empty for a processor, or if NCCL is not built.
   [[nodiscard]] virtual std::string gpu_identity() const { return ""; }

@@ -60,6 +60,18 @@ TEST_F(RealData, Int8LosesAtMostHalfAPointOfF1) {
   }
 }
 
+// A network a tenth of the usual size, to keep it quick. benchmarks/reports.py scores the usual one.
+TEST_F(RealData, ReportsAreLearnt) {
+  SKIP_WITHOUT(real_data("reports"));
+  ASSERT_THAT(run({"train", "reports", real_data("reports/train.csv.gz"), "-o", "model", "--embedding", "96",
+                   "--filters", "96", "--epochs", "6", "--validations", "1", "--learning-rate", "0.005"},
+                  {3}),
+              Ends(0, "5,858 reports"));
+  ASSERT_THAT(run({"evaluate", "model/model.onnx", real_data("reports/test.csv.gz"), "-o", "out"}, {2}),
+              Ends(0, "1,465 reports"));
+  EXPECT_GE(io::Json::parse(contents(at("out/metrics.json")))["micro_f1"], 0.94);
+}
+
 TEST_F(RealData, TheBuiltInTissueModelReachesItsScore) {
   SKIP_WITHOUT(real_data("patches/valid"));
   ASSERT_THAT(run({"evaluate", "tissue", real_data("patches/valid"), "-o", "out", "--mpp", "0.97"}, {2}),

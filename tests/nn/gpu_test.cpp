@@ -12,6 +12,7 @@
 #include "tests/support/random_chain.hpp"
 #include "tests/support/random_classifier.hpp"
 #include "tests/support/random_graph.hpp"
+#include "tests/support/text_lesson.hpp"
 
 namespace oncoscale::test {
 namespace {
@@ -146,6 +147,11 @@ TEST_F(GpuMachine, GradientsMatchTheReference) {
   for (unsigned seed = 0; seed < 60; ++seed) EXPECT_LT(Lesson::random(seed).error_of(*machine), 1e-3) << seed;
   for (const Lesson& lesson : real_lessons())
     EXPECT_LT(lesson.error_of(*machine), 1e-3) << lesson.graph.patch.width;
+}
+
+TEST_F(GpuMachine, TheTextNetworkMatchesThePlainComputation) {
+  const auto machine = nn::make_cuda_machine(0);
+  for (unsigned seed = 0; seed < 40; ++seed) EXPECT_LT(TextLesson(seed).error_of(*machine), 1e-4) << seed;
 }
 
 TEST_F(GpuMachine, NcclSumsAGradientOverEveryGpu) {

@@ -7,15 +7,17 @@
 
 namespace oncoscale::training::downpour {
 
-// After each batch a worker sends every server a Push and that server's slice of the gradient. Each server
-// answers at once with a Reply and its slice of the parameters. A worker's last message is a Push that
+// After each batch a worker sends every server a Push, a list of rows, and that server's slice of the
+// gradient. Each server answers at once with a Reply and its slice of the parameters. Of a table, only the
+// rows of this batch go up, and only those of the next come down. A worker's last message is a Push that
 // leaves.
 
-constexpr int kHeaderTag = mpi::Request::kFirstTag, kValuesTag = kHeaderTag + 1;
+constexpr int kHeaderTag = mpi::Request::kFirstTag, kValuesTag = kHeaderTag + 1, kRowsTag = kHeaderTag + 2;
 
 struct Push {
   int64_t version = 0;  ///< of the parameters that the gradient is for
   double loss = 0;
+  int64_t rows = 0, wanted_rows = 0;
   bool wants_stop = false;  ///< the worker got a signal
   bool leaves = false;
 };
@@ -34,6 +36,10 @@ struct Slice {
   template <class T>
   [[nodiscard]] std::span<T> of(std::vector<T>& all) const {
     return std::span(all).subspan(begin, end - begin);
+  }
+
+  [[nodiscard]] Touched touched(const Rank& rank, std::span<const std::int32_t> rows) const {
+    return {rank.task.initial(), rows, {begin, end}};
   }
 
   int64_t begin, end;

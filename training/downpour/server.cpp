@@ -18,7 +18,7 @@ Server::Server(const Rank& rank, const Snapshot& start)
       slice_(rank, rank.comm.rank()),
       now_{start.at, start.weights.slice(slice_.begin, slice_.end), start.staleness},
       clients_(rank.plan.workers),
-      widened_(rank.plan.options.bf16_gradients ? slice_.end - slice_.begin : 0),
+      spread_(rank.task.initial().row_width > 0 ? slice_.end - slice_.begin : 0),
       present_(rank.plan.workers) {}
 
 bool Server::poll() {
@@ -45,15 +45,20 @@ void Server::advance(int worker, Client& client) {
     client.phase = Client::gone;
     --present_;
   } else if (client.phase == Client::listening) {
-    client.values.resize(now_.weights.parameters.size());
-    client.requests[0] =
-        Request::receive(comm, worker, kValuesTag, std::as_writable_bytes(std::span(client.values)));
+    const nn::Parameters& all = rank_.task.initial();
+    client.rows.resize(client.push.rows + client.push.wanted_rows);
+    client.values.resize(
+        std::min(slice_.end - slice_.begin, all.table_at() + client.push.rows * all.row_width));
+    client.requests = {
+        Request::receive(comm, worker, kRowsTag, std::as_writable_bytes(std::span(client.rows))),
+        Request::receive(comm, worker, kValuesTag, std::as_writable_bytes(std::span(client.values)))};
     client.phase = Client::receiving;
   } else {
     const StageTimer timer(rank_.times, "update");
     apply(client);
     client.reply = {now_.at.steps, closed_};
-    client.values = now_.weights.parameters;
+    slice_.touched(rank_, std::span(client.rows).last(client.push.wanted_rows))
+        .gather(now_.weights.parameters, client.values);
     client.requests = {Request::send(comm, worker, kHeaderTag, bytes_of(client.reply)),
                        Request::send(comm, worker, kValuesTag, std::as_bytes(std::span(client.values)))};
     client.phase = Client::answered;
@@ -77,15 +82,19 @@ void Server::apply(const Client& client) {
     return;
   }
 
+  const Touched touched = slice_.touched(rank_, std::span(client.rows).first(client.push.rows));
+  widened_.resize(plan.options.bf16_gradients ? touched.size() : 0);
   const auto* narrow = reinterpret_cast<const std::byte*>(client.values.data());
   for (float& value : widened_) {
     nn::Bf16 half{};
     std::memcpy(&half, std::exchange(narrow, narrow + sizeof half), sizeof half);
     value = nn::widen(half);
   }
+  const std::vector<float>& packed = plan.options.bf16_gradients ? widened_ : client.values;
+  if (!spread_.empty()) touched.scatter(packed, spread_);
   plan.optimiser.apply(rank_.task.initial().segments,
-                       {at.steps + 1, plan.rate_at(at), slice_.begin, rank_.threads},
-                       widened_.empty() ? client.values : widened_, now_.weights);
+                       {at.steps + 1, plan.rate_at(at), slice_.begin, rank_.threads, &touched},
+                       spread_.empty() ? packed : spread_, now_.weights);
   ++at.steps;
   at.samples += plan.batch;
   at.staleness += staleness;

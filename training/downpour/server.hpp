@@ -28,6 +28,7 @@ class Server {
     enum { answered, listening, receiving, gone } phase = answered;
     Push push;
     Reply reply;
+    std::vector<std::int32_t> rows;
     std::vector<float> values;  // its gradient, and then the parameters on their way back
     std::array<mpi::Request, 2> requests;
   };
@@ -39,7 +40,7 @@ class Server {
   Slice slice_;
   Snapshot now_;
   std::vector<Client> clients_;
-  std::vector<float> widened_;
+  std::vector<float> widened_, spread_;  // a gradient from bf16, and one put in its rows
   int present_;
   bool closed_ = false, stop_wanted_ = false, diverged_ = false;
 };

@@ -9,6 +9,7 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "core/threads.hpp"
+#include "io/metrics_file.hpp"
 #include "io/table.hpp"
 #include "io/text_file.hpp"
 #include "mpi/stop.hpp"
@@ -106,10 +107,10 @@ tiling::JobEnd evaluate_tissue(const Setting& setting, const classification::Cla
 
   Tiles::Answers answers;
   job.summarise = [&](io::OutputSet& outputs, io::Report& report) {
-    if (answers.labels.empty()) return;
+    if (answers.labels.empty()) return job.keep_earlier_outputs(outputs, report);
     const ClassScores scores = answers.scores(std::ssize(classifier.classes));
     const io::Json metrics = io::Json::parse(io::json_text(scores.to_json(classifier.classes)));
-    write_metrics(outputs.stage(kMetricsFile), metrics);
+    io::write_metrics(outputs.stage(kMetricsFile), metrics);
     write_predictions(outputs.stage(kPredictionsFile), *tiles, answers, classifier.classes);
     const auto shown = [](double value) {
       return std::isnan(value) ? "undefined" : fmt::format("{:.3f}", value);

@@ -1,0 +1,114 @@
+// The text engine that any machine can run, from its convolutions and kernels. A GPU uses this one.
+
+#include <map>
+
+#include "nn/train/machine.hpp"
+
+namespace oncoscale::nn {
+
+namespace {
+
+class MachineTextEngine : public TextEngine {
+ public:
+  MachineTextEngine(Machine& machine, TextShape shape) : machine_(machine), shape_(std::move(shape)) {}
+
+  void forward(const TextBatch& batch, const float* embeddings, const float* filters, float* maxima,
+               std::int32_t* winners) override {
+    const int64_t columns = shape_.taps() * shape_.filters;
+    const int64_t rows = round_up(std::ssize(batch.rows), kRowsAtOnce);
+    const int64_t results = batch.size() * shape_.features();
+    padded_.assign(embeddings, embeddings + std::ssize(batch.rows) * shape_.embedding);
+    padded_.resize(rows * shape_.embedding);
+    const float* in = upload<float>(kEmbeddings, padded_);
+    const float* weights = upload<float>(kFilters, std::span(filters, shape_.dense_at()));
+    auto* projected = room<float>(kProjected, rows * columns);
+    if (!projection_)
+      projection_ = machine_.make_convolution({{nullptr, 1, 1, kRowsAtOnce, shape_.embedding},
+                                               {nullptr, 1, 1, kRowsAtOnce, columns},
+                                               {},
+                                               1,
+                                               false,
+                                               false,
+                                               false});
+    for (int64_t row = 0; row < rows; row += kRowsAtOnce)
+      projection_->forward(in + row * shape_.embedding, weights, projected + row * columns);
+
+    MaxOverTime kernel{projected,
+                       upload<std::int32_t>(kTokens, batch.tokens),
+                       upload<std::int32_t>(kStarts, batch.starts),
+                       room<float>(kMaxima, results),
+                       room<std::int32_t>(kWinners, results),
+                       batch.size(),
+                       shape_.filters,
+                       0,
+                       columns,
+                       shape_.features()};
+    for (const int width : shape_.widths) {
+      kernel.width = width;
+      machine_.launch(kernel);
+      kernel.projected += width * shape_.filters;
+      kernel.maxima += shape_.filters;
+      kernel.winners += shape_.filters;
+    }
+    machine_.copy(maxima, room<float>(kMaxima, results), results * sizeof(float));
+    machine_.copy(winners, room<std::int32_t>(kWinners, results), results * sizeof(std::int32_t));
+  }
+
+  void backward(const SparseRows& by_filter, const SparseRows& by_token, float* d_filters,
+                float* d_embeddings) override {
+    sum_rows(by_filter, kEmbeddings, d_filters);
+    sum_rows(by_token, kFilters, d_embeddings);
+  }
+
+ private:
+  static constexpr int64_t kRowsAtOnce = 256;  // a convolution has one shape
+  enum Use { kEmbeddings, kFilters, kProjected, kTokens, kStarts, kMaxima, kWinners, kTerms, kSums };
+
+  struct Room {
+    Buffer buffer;
+    std::size_t bytes = 0;
+  };
+
+  template <class T>
+  T* room(Use use, int64_t count) {
+    Room& held = rooms_[use];
+    if (const std::size_t bytes = std::max<int64_t>(1, count) * sizeof(T); bytes > held.bytes) {
+      held = {};
+      held = {machine_.allocate(bytes + bytes / 4), bytes + bytes / 4};
+    }
+    return reinterpret_cast<T*>(held.buffer.get());
+  }
+
+  template <class T>
+  T* upload(Use use, std::span<const T> values) {
+    T* there = room<T>(use, std::ssize(values));
+    if (!values.empty()) machine_.copy(there, values.data(), values.size_bytes());
+    return there;
+  }
+
+  void sum_rows(const SparseRows& matrix, Use of, float* out) {
+    const int64_t rows = std::ssize(matrix.starts) - 1;
+    const SumRows kernel{upload<std::int32_t>(kStarts, matrix.starts),
+                         upload<SumRows::Term>(kTerms, matrix.terms),
+                         room<float>(of, 0),
+                         room<float>(kSums, rows * shape_.embedding),
+                         rows,
+                         shape_.embedding};
+    machine_.launch(kernel);
+    machine_.copy(out, kernel.out, kernel.count() * sizeof(float));
+  }
+
+  Machine& machine_;
+  TextShape shape_;
+  std::vector<float> padded_;
+  std::map<Use, Room> rooms_;
+  std::unique_ptr<Convolution> projection_;
+};
+
+}  // namespace
+
+std::unique_ptr<TextEngine> Machine::make_text_engine(const TextShape& shape) {
+  return std::make_unique<MachineTextEngine>(*this, shape);
+}
+
+}  // namespace oncoscale::nn
