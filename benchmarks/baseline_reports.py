@@ -1,4 +1,4 @@
-"""The peers of `oncoscale train reports`: TF-IDF in scikit-learn, and the same network, padded, in PyTorch."""
+"""Peers of `train reports`: TF-IDF in scikit-learn, and the same network, padded, in PyTorch."""
 
 import time
 from collections.abc import Iterator

@@ -107,7 +107,8 @@ const bool kRegistered = (std::ranges::for_each(nn::planar::runnable_kernels(), 
 #ifdef __x86_64__
 /// Twelve independent sums, in registers.
 void peak_vnni(benchmark::State& state) {
-  if (__builtin_cpu_supports("avx512vnni") == 0) return state.SkipWithError("this processor has no VNNI");
+  if (!static_cast<bool>(__builtin_cpu_supports("avx512vnni")))
+    return state.SkipWithError("this processor has no VNNI");
   while (state.KeepRunning()) {
     for (int i = 0; i < 1000; ++i) {
       asm volatile(".irp n,2,3,4,5,6,7,8,9,10,11,12,13\n\tvpdpbusd %%zmm0, %%zmm1, %%zmm\\n\n\t.endr" ::

@@ -2,8 +2,9 @@
 
   reports.py FOLDER OUT scores|hospitals|speed|optimisers|workers... [--epochs N] [--batches 16,32,64,128,256]
 
-FOLDER holds train.csv.gz and test.csv.gz: TCGA's reports, with the columns id, label and text. The second field of
-an id names the hospital. OUT gets the runs, and the figures of the last two parts, which take the options.
+FOLDER holds train.csv.gz and test.csv.gz: TCGA's reports, with the columns id, label and text. The second
+field of an id names the hospital. OUT gets the runs, and the figures of the last two parts, which take
+the options.
 """
 
 import argparse

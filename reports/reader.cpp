@@ -132,6 +132,10 @@ class JsonRecords : public Reader {
       if (const int64_t found = find(names); found < std::ssize(names))
         record.*Fields::kMembers[field] = trim(values[std::string(names[found])]);
     }
+    for (const io::ColumnNames& names : fields_.required()) {
+      if (find(names) == std::ssize(names))
+        record.fault = fmt::format("it has no field {}; if yours has another name, see --help", names[0]);
+    }
     return record;
   }
 
@@ -217,10 +221,12 @@ std::unique_ptr<Reader> Reader::open(const fs::path& path, const Columns& column
     return std::make_unique<FileRecords>(path, text_files(path, passed_over), columns);
   Bytes head;
   io::TextStream(path).read(head);
-  if (trim(head).starts_with('{')) return std::make_unique<JsonRecords>(path, columns);
-  if (trim(head).starts_with('[') && to_lower(path.filename().string()).find(".json") != std::string::npos)
+  const fs::path extension = to_lower((path.extension() == ".gz" ? path.stem() : path).extension().string());
+  const bool named_json = extension == ".jsonl" || extension == ".ndjson" || extension == ".json";
+  if (named_json && trim(head).starts_with('['))
     fail("{}: it is one JSON array; write a report on each line instead, such as with jq -c '.[]'",
          path.string());
+  if (named_json || trim(head).starts_with('{')) return std::make_unique<JsonRecords>(path, columns);
   const Fields fields(columns);
   auto table = io::TableReader::open(path, fields.required(), io::TableReader::Cells::prose);
   // A line of a report may well have the word "report" between commas, so a table shows itself by its id or

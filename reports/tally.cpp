@@ -36,10 +36,11 @@ void Tally::add(int label, int answer, float confidence) {
 Curve Tally::coverage() const {
   Curve curve;
   Bin sum;
-  for (auto bin = bins_.rbegin(); bin != bins_.rend(); ++bin) {
-    sum = {sum.count + bin->count, sum.right + bin->right};
+  for (int i = kBins; i-- > 0;) {
+    const Bin& bin = bins_.at(i);
+    sum = {sum.count + bin.count, sum.right + bin.right};
     const double covered = ratio(sum.count, count_);
-    if (bin->count > 0 && (curve.empty() || sum.count == count_ || covered - curve.back()[0] >= 0.002))
+    if (bin.count > 0 && (curve.empty() || sum.count == count_ || covered - curve.back()[0] >= 0.002))
       curve.push_back({std::round(1e4 * covered) / 1e4, std::round(1e4 * ratio(sum.right, sum.count)) / 1e4});
   }
   return curve;

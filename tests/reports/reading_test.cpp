@@ -85,6 +85,8 @@ TEST_F(Reports, ABadRowIsNamedAndCostsOnlyItself) {
   EXPECT_THAT(of_json,
               ElementsAre("line 1: the report is empty", HasSubstr("line 2: it is not a JSON object"),
                           HasSubstr("line 3: it is not UTF-8"), "|1|fine"));
+  EXPECT_THAT(read(put("b.jsonl", "# note\n{\"label\":1,\"words\":\"x\"}")),
+              ElementsAre(HasSubstr("line 1: it is not a JSON"), HasSubstr("line 2: it has no field text")));
   EXPECT_THAT(join(faults, "") + join(of_json, ""), testing::Not(HasSubstr("secret")));
 }
 

@@ -153,9 +153,11 @@ Sides hold_out(const Collection& collection, const Selection& reports, double sh
     std::ranges::copy(std::exchange(group, {}).reports, std::back_inserter(sides.validation));
   };
   // The smallest first, so that many hospitals or patients validate.
-  for (auto group = groups.rbegin(); group != groups.rend(); ++group) take(*group, true);
-  for (auto group = groups.rbegin(); group != groups.rend() && sides.validation.empty(); ++group)
-    take(*group, false);
+  std::ranges::reverse(groups);
+  for (Group& group : groups) take(group, true);
+  for (Group& group : groups) {
+    if (sides.validation.empty()) take(group, false);
+  }
   if (sides.validation.empty())
     fail<UsageError>(
         "there are too few {} to hold any out and keep every class; add more, or give --validation",

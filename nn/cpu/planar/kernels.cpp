@@ -32,7 +32,8 @@ Kernels kernels_with(std::string_view name, bool fast_int8) {
 // Highway 1.0 has no target for either kind of dot product, so they are found here.
 void add_kernels(std::vector<Kernels>& all) {
 #if HWY_TARGET == HWY_AVX3
-  if (__builtin_cpu_supports("avx512vnni") != 0) all.push_back(kernels_with<VnniDot>("avx512-vnni", true));
+  if (static_cast<bool>(__builtin_cpu_supports("avx512vnni")))
+    all.push_back(kernels_with<VnniDot>("avx512-vnni", true));
   all.push_back(kernels_with<PairsDot>("avx512", true));
 #elif HWY_TARGET == HWY_AVX2
   all.push_back(kernels_with<PairsDot>("avx2", true));
