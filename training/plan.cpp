@@ -40,7 +40,9 @@ Plan::Plan(const TrainOptions& given, const Task::Description& task, int ranks)
                epoch)));
   patience = given.patience.value_or(std::max<int64_t>(10, epochs / 2));
   staleness = given.staleness.value_or(std::max(4, 2 * workers));
-  const double usual = usual_rate(optimiser.method, task.usual_rate);
+  const auto own = task.own_rates.find(kMethodNames[static_cast<std::size_t>(optimiser.method)]);
+  const double usual =
+      own != task.own_rates.end() ? own->second : usual_rate(optimiser.method, task.usual_rate);
   optimiser.rate = given.rate.value_or(usual);
   optimiser.weight_decay = given.weight_decay.value_or(task.fine_tunes ? 0 : kUsualShrinkage / usual);
 }

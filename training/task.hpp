@@ -68,6 +68,8 @@ class Task {
     bool best_by_loss = false;  ///< where scores are too coarse to choose by
     bool of_images = true;
     std::vector<std::string> outputs;  ///< that show_model() may stage
+    std::map<std::string, double>
+        own_rates;  ///< by optimiser, where those that follow from Adam's do not suit
   };
 
   virtual ~Task() = default;

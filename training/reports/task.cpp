@@ -163,7 +163,8 @@ void ReportTask::describe() {
       .least_usual_steps = 600,
       .best_by_loss = true,
       .of_images = false,
-      .outputs = {kCardFile, kSkippedFile}};
+      .outputs = {kCardFile, kSkippedFile},
+      .own_rates = {{"sgd", 0.2}, {"rmsprop", 0.003}, {"adadelta", 3}, {"adagrad", 0.04}}};
 }
 
 std::vector<std::int32_t> ReportTask::encode(int64_t report) const {
