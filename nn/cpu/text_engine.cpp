@@ -3,8 +3,7 @@
 
 #include "nn/cpu/text_engine.hpp"
 
-#include <omp.h>
-
+#include <atomic>
 #include <bit>
 
 #include "nn/backend.hpp"
@@ -31,24 +30,13 @@ class CpuTextEngine : public TextEngine {
     const auto team = static_cast<int>(std::min<int64_t>(threads_, groups));
     pack_tokens(rows);
     for (int thread = 0; thread < team; ++thread) workspaces_[thread].reserve(shape_.embedding, pitch_, rows);
-#pragma omp parallel for num_threads(team) schedule(dynamic)
-    for (int64_t group = 0; group < groups; ++group) {
-      const Workspace& workspace = workspaces_[omp_get_thread_num()];
-      const int64_t first = group * kFilterGroup;
-      const int64_t count = std::min(kFilterGroup, shape_.filters - first);
-      project(first, count, rows, workspace);
-      for (int64_t text = 0; text < batch.size(); ++text) {
-        const auto* projected = reinterpret_cast<const float*>(workspace.projected);
-        for (int64_t at = text * shape_.features() + first; const int width : shape_.widths) {
-          std::array<float, kFilterGroup> greatest{};
-          std::array<std::int32_t, kFilterGroup> places{};
-          max_over_time(projected, pitch_, &batch.tokens[batch.starts[text]],
-                        batch.starts[text + 1] - batch.starts[text], width, greatest.data(), places.data());
-          std::copy_n(greatest.begin(), count, maxima + at);
-          std::copy_n(places.begin(), count, winners + at);
-          projected += width * kFilterGroup;
-          at += shape_.filters;
-        }
+    std::atomic<int64_t> next = 0;
+#pragma omp parallel for num_threads(team)
+    for (int thread = 0; thread < team; ++thread) {
+      for (int64_t group = next++; group < groups; group = next++) {
+        const int64_t first = group * kFilterGroup;
+        project(first, rows, workspaces_[thread]);
+        take_maxima(batch, first, workspaces_[thread], maxima, winners);
       }
     }
   }
@@ -101,7 +89,8 @@ class CpuTextEngine : public TextEngine {
     }
   }
 
-  void project(int64_t first, int64_t count, int64_t rows, const Workspace& workspace) const {
+  void project(int64_t first, int64_t rows, const Workspace& workspace) const {
+    const int64_t count = std::min(kFilterGroup, shape_.filters - first);
     const int64_t width = shape_.embedding;
     const int64_t taps = shape_.taps();
     for (int64_t tap = 0; tap < taps; ++tap) {
@@ -114,6 +103,24 @@ class CpuTextEngine : public TextEngine {
     }
     kernels_.convolve(tokens_,
                       {workspace.dimensions, workspace.projected, rows, pitch_, taps * kFilterGroup});
+  }
+
+  void take_maxima(const TextBatch& batch, int64_t first, const Workspace& workspace, float* maxima,
+                   std::int32_t* winners) const {
+    const int64_t count = std::min(kFilterGroup, shape_.filters - first);
+    for (int64_t text = 0; text < batch.size(); ++text) {
+      const auto* projected = reinterpret_cast<const float*>(workspace.projected);
+      for (int64_t at = text * shape_.features() + first; const int width : shape_.widths) {
+        std::array<float, kFilterGroup> greatest{};
+        std::array<std::int32_t, kFilterGroup> places{};
+        max_over_time(projected, pitch_, &batch.tokens[batch.starts[text]],
+                      batch.starts[text + 1] - batch.starts[text], width, greatest.data(), places.data());
+        std::copy_n(greatest.begin(), count, maxima + at);
+        std::copy_n(places.begin(), count, winners + at);
+        projected += width * kFilterGroup;
+        at += shape_.filters;
+      }
+    }
   }
 
   void sum_rows(const SparseRows& matrix, const float* in, float* out) const {
