@@ -15,9 +15,11 @@ ExitCode calibrate(const Arguments& arguments) {
 
   return run_job(options, arguments, [&](const Job& job) {
     std::vector<std::string> operands;
-    job.comm.together([&] { operands = options.operands(2); });
     models::ModelChoice model;
-    job.comm.together([&] { model = read_model_choice(options, operands[0]); });
+    job.comm.together([&] {
+      operands = options.operands(2);
+      model = read_model_choice(options, operands[0]);
+    });
     const std::vector<io::Input> inputs =
         job.find_inputs({operands.begin() + 1, operands.end()}, training::choose_for_calibration);
     return training::calibrate({job.comm, job.placement, job.options, {}, inputs}, model);

@@ -91,9 +91,9 @@ class Calibration {
     for_my_views(views_[0],
                  [&](int64_t /*view*/, const io::Image& image) { finder.watch(image.rgb.data(), map_); });
     nn::Ranges ranges = finder.ranges();
-    for (const Bytes& bytes : setting_.comm.gather(pack_ranges(ranges)))
-      nn::merge_ranges(ranges, unpack_ranges(bytes));
-    return unpack_ranges(setting_.comm.broadcast(pack_ranges(ranges)));
+    for (const Bytes& bytes : setting_.comm.gather(pack(ranges)))
+      nn::merge_ranges(ranges, Unpacker(bytes).get<nn::Ranges>());
+    return Unpacker(setting_.comm.broadcast(pack(ranges))).get<nn::Ranges>();
   }
 
   /// Collective; only rank 0 gets the whole of it.
@@ -127,18 +127,6 @@ class Calibration {
     int64_t input = 0;
     Rect rect;
   };
-
-  static Bytes pack_ranges(const nn::Ranges& ranges) {
-    Packer packer;
-    for (const auto& tensor : ranges) packer.put(tensor);
-    return packer.take();
-  }
-
-  static nn::Ranges unpack_ranges(std::string_view bytes) {
-    nn::Ranges ranges;
-    for (Unpacker fields(bytes); !fields.done();) ranges.push_back(fields.get<std::vector<nn::Range>>());
-    return ranges;
-  }
 
   void for_my_views(const std::vector<View>& views,
                     const std::function<void(int64_t, const io::Image&)>& use) const {
