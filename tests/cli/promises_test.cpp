@@ -58,8 +58,9 @@ TEST_F(Promises, AKillBeforeAnyRenameIsResumedOnOtherRanks) {
   int rename = 1;
   for (;; ++rename) {
     fs::remove_all(at("out"));
-    const Finished killed =
-        run(detect("out", options), with_fault(0, "rename", rename, "9", {"FAULT_PATH=/out/"}));
+    // With more threads, the small last segment can overtake the large one while that is synced.
+    const Finished killed = run(detect("out", options + Words{"--threads", "1"}),
+                                with_fault(0, "rename", rename, "9", {"FAULT_PATH=/out/"}));
     if (killed.code == 0) break;
     ASSERT_THAT(killed, Ends(128 + SIGKILL, ""));
     EXPECT_THAT(results("out"), testing::IsSubsetOf(wanted)) << "a file is whole or absent";
