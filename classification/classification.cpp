@@ -77,8 +77,7 @@ class ClassificationLane : public tiling::Lane {
           cells.push_back({row, column});
       }
     }
-    const io::ImageView window =
-        io::ImageView::packed(const_cast<std::uint8_t*>(block.rgb), block.window.size());
+    const io::ImageView window = block.view();
     const std::vector<float> probabilities =
         predictor_.predict(std::ssize(cells), [&](int64_t i, std::uint8_t* rgb) {
           const Rect from{cells[i].column * step_ + patch_offset(step_, patch_.width) - block.window.x,
@@ -99,7 +98,7 @@ class ClassificationLane : public tiling::Lane {
 };
 
 /// A slide's cells in raster order, and (cells, classes) probabilities.
-std::pair<std::vector<Cell>, std::vector<float>> collect(tiling::Journal& journal, int64_t classes,
+std::pair<std::vector<Cell>, std::vector<float>> collect(const tiling::Journal& journal, int64_t classes,
                                                          int mapped) {
   std::vector<Cell> cells;
   std::vector<float> probabilities;

@@ -24,7 +24,7 @@ class Classification : public tiling::Application {
 
   [[nodiscard]] tiling::Description describe() const override;
   void add_settings(io::Json& settings) const override;
-  nn::Buffer allocate(std::size_t bytes) override { return nn::allocate_aligned(bytes); }
+
   std::unique_ptr<tiling::Lane> make_lane(StageTimes& times) override;
   int64_t finish_slide(const tiling::Finishing& finishing) override;
 

@@ -17,7 +17,7 @@ ExitCode classify(const Arguments& arguments) {
   options.add("class", "NAME", "the class to map (default: tumour, or else the last)");
   options.add("threshold", "P", "the probability from which a tile is part of a region", "0.5");
   options.add("min-tiles", "N", "leave out smaller regions", "1");
-  add_job_options(options, kSlides | kNetwork);
+  add_job_options(options, kSlides | kMasks | kNetwork);
   add_model_options(options, kClassifiesTissue);
   add_coding_options(options);
   return run_job(options, arguments, [&](const Job& job) {

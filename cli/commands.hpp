@@ -13,6 +13,8 @@ using Arguments = std::vector<std::string>;
 ExitCode detect(const Arguments& arguments);
 ExitCode evaluate(const Arguments& arguments);
 ExitCode classify(const Arguments& arguments);
+ExitCode search(const Arguments& arguments);
+ExitCode edges(const Arguments& arguments);
 ExitCode calibrate(const Arguments& arguments);
 ExitCode train(const Arguments& arguments);
 ExitCode tile(const Arguments& arguments);

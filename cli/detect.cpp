@@ -14,7 +14,7 @@ namespace {
 void add_detection_options(Options& options, int model_uses) {
   options.add("tile", "N",
               "pixels a side at the model's scale, 16 to 4096 (default: 1024, or 512 for a costly model)");
-  add_job_options(options, kSlides | kNetwork | kPrecision);
+  add_job_options(options, kSlides | kMasks | kNetwork | kPrecision);
   add_model_options(options, model_uses);
 }
 

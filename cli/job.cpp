@@ -71,10 +71,11 @@ std::vector<io::Input> Job::find_inputs(const std::vector<std::string>& argument
 void add_job_options(Options& options, int kind) {
   const bool slides = (kind & kSlides) != 0;
   const bool network = (kind & kNetwork) != 0;
+  const bool reads_ahead = network || (kind & kReadsAhead) != 0;
   options.add("output,o", "DIR", "where the results go; the same command resumes there");
   if ((kind & kText) == 0)
     options.add("mpp", "X", "microns per pixel of inputs that state none, or an implausible one");
-  if (slides || (kind & kMasks) != 0) options.add_flag("no-mask", "take glass and ink too");
+  if ((kind & kMasks) != 0) options.add_flag("no-mask", "take glass and ink too");
   options.section("Running");
   options.add("device", "D",
               network ? "auto, cpu or cuda" : "this command uses the processor, whatever is given", "auto");
@@ -84,13 +85,13 @@ void add_job_options(Options& options, int kind) {
                 "every rank allow",
                 "auto");
   options.add("threads", "N", "computing threads a rank (default: its share of its cores)");
-  if (network)
+  if (reads_ahead)
     options.add("readers", "N",
                 "threads a rank that read ahead; 0 turns prefetching off (default: by its threads)");
   options.add("max-time", "T", "stop, resumably, after this long: 90s, 30m, 2h or 01:30:00");
   if (slides) options.add_flag("retry-failed", "retry inputs that crashed a run or had damaged tiles");
-  options.add_flag("overwrite", network ? "redo results in DIR that are of other settings or other inputs"
-                                        : "replace slides in DIR that have changed");
+  options.add_flag("overwrite", reads_ahead ? "redo results in DIR that are of other settings or other inputs"
+                                            : "replace slides in DIR that have changed");
   if (slides)
     options.add("report-slides", "N", "how many slides get pictures in the report, at most 1000", "100");
   options.add("config", "FILE", "more options, as lines of name = value; the command line wins");

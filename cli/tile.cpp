@@ -20,7 +20,7 @@ void add_tile_options(Options& options) {
               "encode every tile at this JPEG quality (default: copy a slide's own JPEG tiles where the "
               "grids match, and else 90)");
   options.add_flag("transfer-only", "copy the slides to DIR, and cut nothing");
-  add_job_options(options, kSlides);
+  add_job_options(options, kSlides | kMasks);
 
   options.section("Labels");
   options.add("labels", "DIR",

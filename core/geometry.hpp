@@ -24,6 +24,14 @@ struct Rect {
   [[nodiscard]] Size size() const { return {width, height}; }
   [[nodiscard]] bool empty() const { return width <= 0 || height <= 0; }
   [[nodiscard]] Rect grown(int64_t by) const { return {x - by, y - by, width + 2 * by, height + 2 * by}; }
+  [[nodiscard]] Rect grown(Size by) const {
+    return {x - by.width, y - by.height, width + 2 * by.width, height + 2 * by.height};
+  }
+  [[nodiscard]] bool contains(int64_t column, int64_t row) const {
+    return column >= x && column < right() && row >= y && row < bottom();
+  }
+  /// The same pixels, counted from the corner of `frame`.
+  [[nodiscard]] Rect within(const Rect& frame) const { return {x - frame.x, y - frame.y, width, height}; }
   friend bool operator==(const Rect&, const Rect&) = default;
 };
 

@@ -42,8 +42,10 @@ tiling::Description Evaluation::describe() const {
   return description;
 }
 
-void Evaluation::conclude(const mpi::Comm& comm, const std::vector<io::Input>& inputs,
-                          const std::vector<tiling::Outcome>& outcomes) {
+void Evaluation::conclude(const tiling::Concluding& concluding) {
+  const mpi::Comm& comm = concluding.comm;
+  const std::vector<io::Input>& inputs = concluding.inputs;
+  const std::vector<tiling::Outcome>& outcomes = concluding.outcomes;
   std::vector<ImageScore> images;
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     if (tiling::has_results(outcomes[i].state)) {

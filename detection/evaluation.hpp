@@ -12,8 +12,7 @@ class Evaluation : public Detection {
              io::fs::path output);
 
   [[nodiscard]] tiling::Description describe() const override;
-  void conclude(const mpi::Comm& comm, const std::vector<io::Input>& inputs,
-                const std::vector<tiling::Outcome>& outcomes) override;
+  void conclude(const tiling::Concluding& concluding) override;
   void summarise(io::OutputSet& outputs, io::Report& report) const override;
 
  private:

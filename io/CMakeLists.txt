@@ -1,10 +1,10 @@
 oncoscale_library(io
-  destination.cpp file.cpp file_kinds.cpp gzip.cpp hdf5.cpp hdf5_reader.cpp image.cpp inputs.cpp jpeg.cpp
+  destination.cpp file.cpp file_kinds.cpp geotiff.cpp gzip.cpp hdf5.cpp hdf5_reader.cpp image.cpp inputs.cpp jpeg.cpp
   jpeg2000.cpp jpeg_splice.cpp json.cpp matrix_plot.cpp metrics_file.cpp
-  names.cpp openslide_slide.cpp output_set.cpp plot.cpp raster_slide.cpp
+  names.cpp openslide_slide.cpp output_set.cpp plane_tiff.cpp plot.cpp raster_slide.cpp
   region.cpp remote_inputs.cpp report.cpp resample.cpp scale.cpp sealed.cpp slide.cpp sources.cpp table.cpp
   text_stream.cpp tiff_handle.cpp
-  tiff_metadata.cpp tiff_slide.cpp tiff_writer.cpp tile_cache.cpp
+  tiff_metadata.cpp tiff_slide.cpp tiff_writer.cpp tile_cache.cpp zstd.cpp
   remote/aws_profile.cpp remote/digest.cpp remote/http.cpp remote/remote.cpp remote/s3.cpp remote/url.cpp
   remote/web.cpp remote/webhdfs.cpp
   store/catalogue.cpp store/codec.cpp store/columns.cpp store/index.cpp store/layout.cpp store/part.cpp

@@ -26,8 +26,8 @@ bool is_listing(const fs::path& path) {
 bool is_side_file(const fs::path& path) {
   const std::string stem = to_lower(path.stem().string());
   const std::size_t mark = stem.find_last_of("._-");
-  static const std::set<std::string> kEndings{"mask",  "ignore", "label",     "labels",
-                                              "macro", "thumb",  "thumbnail", "edges"};
+  static const std::set<std::string> kEndings{"mask",  "ignore",    "label", "labels",    "macro",
+                                              "thumb", "thumbnail", "edges", "magnitude", "orientation"};
   return mark != std::string::npos && kEndings.contains(stem.substr(mark + 1));
 }
 

@@ -8,21 +8,22 @@
 
 namespace oncoscale::io {
 
-Bytes gzip_member(std::string_view text) {
+namespace {
+
+Bytes deflated(std::string_view text, std::uint16_t wrapper, std::size_t sample) {
   // Level 0, with codes fitted to the start of the text. The output of levels 1 and 2 can change with the
   // address of the stream, which would break the promise of the same bytes.
   auto* const start = reinterpret_cast<std::uint8_t*>(const_cast<char*>(text.data()));
   const auto histogram = std::make_unique<isal_huff_histogram>();
   const auto codes = std::make_unique<isal_hufftables>();
-  isal_update_histogram(start, static_cast<int>(std::min<std::size_t>(text.size(), 1 << 16)),
-                        histogram.get());
+  isal_update_histogram(start, static_cast<int>(std::min(text.size(), sample)), histogram.get());
   if (isal_create_hufftables(codes.get(), histogram.get()) != 0)
     throw std::logic_error("ISA-L could not make its codes");
 
   const auto stream = std::make_unique<isal_zstream>();
   isal_deflate_stateless_init(stream.get());
   stream->hufftables = codes.get();
-  stream->gzip_flag = IGZIP_GZIP;
+  stream->gzip_flag = wrapper;
   stream->end_of_stream = 1;
   // What does not compress is stored, in blocks of 64 KiB. The room is kept, to save clearing it each time.
   thread_local Bytes room;
@@ -35,6 +36,16 @@ Bytes gzip_member(std::string_view text) {
   stream->avail_out = static_cast<std::uint32_t>(room.size());
   if (isal_deflate_stateless(stream.get()) != COMP_OK) throw std::logic_error("ISA-L could not compress");
   return room.substr(0, stream->total_out);
+}
+
+}  // namespace
+
+Bytes gzip_member(std::string_view text) {
+  return deflated(text, IGZIP_GZIP, 1 << 16);
+}
+
+Bytes zlib_stream(std::string_view bytes) {
+  return deflated(bytes, IGZIP_ZLIB, 1 << 14);
 }
 
 Bytes read_maybe_gzipped(const fs::path& path, std::int64_t max_bytes) {

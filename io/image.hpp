@@ -33,6 +33,8 @@ struct Image {
   explicit Image(Size dimensions) : size(dimensions), rgb(3 * dimensions.area()) {}
 
   [[nodiscard]] ImageView view() { return ImageView::packed(rgb.data(), size); }
+  /// For reading only.
+  [[nodiscard]] ImageView view() const { return const_cast<Image*>(this)->view(); }
   [[nodiscard]] const std::uint8_t* at(int64_t x, int64_t y) const { return &rgb[3 * (y * size.width + x)]; }
   /// Keeps its memory where it can, and leaves the pixels unspecified.
   ImageView reshape(Size dimensions);

@@ -13,6 +13,10 @@ inline cv::Size as_cv(Size size) {
   return {static_cast<int>(size.width), static_cast<int>(size.height)};
 }
 
+inline cv::Rect as_cv(const Rect& rect) {
+  return {{static_cast<int>(rect.x), static_cast<int>(rect.y)}, as_cv(rect.size())};
+}
+
 /// The same pixels, still in RGB order.
 inline cv::Mat as_mat(const ImageView& view) {
   return {as_cv(view.size), CV_8UC3, view.data, static_cast<std::size_t>(view.row_bytes)};
@@ -20,7 +24,7 @@ inline cv::Mat as_mat(const ImageView& view) {
 
 /// For reading only.
 inline cv::Mat as_mat(const Image& image) {
-  return as_mat(const_cast<Image&>(image).view());
+  return as_mat(image.view());
 }
 
 }  // namespace oncoscale::io

@@ -64,7 +64,15 @@ void Report::figures(const std::vector<Figure>& figures) {
 }
 
 void Report::pictures(const std::vector<Picture>& pictures) {
-  add(R"(<div class="pictures">)");
+  add_pictures("pictures", pictures);
+}
+
+void Report::gallery(const std::vector<Picture>& pictures) {
+  add_pictures("pictures gallery", pictures);
+}
+
+void Report::add_pictures(std::string_view classes, const std::vector<Picture>& pictures) {
+  add(fmt::format(R"(<div class="{}">)", classes));
   for (const Picture& picture : pictures) {
     add(fmt::format(R"(<figure><img src="{0}" alt="{1}"><figcaption>{1}</figcaption></figure>)",
                     data_url(picture.image), escaped(picture.caption)));

@@ -51,6 +51,8 @@ class Report {
   void figures(const std::vector<Figure>& figures);
   /// Side by side.
   void pictures(const std::vector<Picture>& pictures);
+  /// Many small ones.
+  void gallery(const std::vector<Picture>& pictures);
   void plots(const std::vector<Plot>& plots);
 
   /// By true class and then answer.
@@ -67,6 +69,7 @@ class Report {
 
  private:
   void add(std::string_view html);
+  void add_pictures(std::string_view classes, const std::vector<Picture>& pictures);
 
   TextFile file_;
   std::vector<Column> columns_;

@@ -32,11 +32,17 @@ bool is_plausible(Mpp mpp) {
   return is_plausible(mpp.x) && is_plausible(mpp.y) && std::abs(std::log2(mpp.x / mpp.y)) <= 1;
 }
 
+std::optional<KnownMpp> find_mpp(const SlideInfo& info, std::optional<double> from_manifest,
+                                 std::optional<double> fallback) {
+  if (from_manifest) return {{{*from_manifest, *from_manifest}, "manifest"}};
+  if (info.mpp && is_plausible(*info.mpp)) return {{*info.mpp, info.mpp_source}};
+  if (fallback) return {{{*fallback, *fallback}, "--mpp"}};
+  return std::nullopt;
+}
+
 KnownMpp resolve_mpp(const SlideInfo& info, std::optional<double> from_manifest,
                      std::optional<double> fallback) {
-  if (from_manifest) return {{*from_manifest, *from_manifest}, "manifest"};
-  if (info.mpp && is_plausible(*info.mpp)) return {*info.mpp, info.mpp_source};
-  if (fallback) return {{*fallback, *fallback}, "--mpp"};
+  if (const auto found = find_mpp(info, from_manifest, fallback)) return *found;
   constexpr const char* kWayOut = "pass --mpp or add an mpp column to the manifest";
   if (!info.mpp) fail("no microns-per-pixel in the file; {}", kWayOut);
   fail("its stated {:.3g} x {:.3g} microns per pixel ({}) is implausible; {}", info.mpp->x, info.mpp->y,
@@ -62,6 +68,7 @@ Scale scale_of_level(const SlideInfo& info, int64_t level, double factor_x, doub
 }
 
 Scale choose_scale(const SlideInfo& info, Mpp mpp, double target_mpp) {
+  if (mpp.x == 0 || target_mpp == 0) return scale_of_level(info, 0, 1, 1);
   const auto factors = [&](std::size_t level) {
     return std::pair(snapped(target_mpp / (mpp.x * info.levels[level].downsample_x)),
                      snapped(target_mpp / (mpp.y * info.levels[level].downsample_y)));

@@ -17,8 +17,10 @@ struct KnownMpp {
   std::string source;
 };
 
-/// The manifest's value, or else the file's if it is plausible, or else the fallback. Never a guess: it
-/// throws.
+/// The manifest's value, or else the file's if it is plausible, or else the fallback. Never a guess.
+std::optional<KnownMpp> find_mpp(const SlideInfo& info, std::optional<double> from_manifest,
+                                 std::optional<double> fallback);
+/// The same, but throws if there is none.
 KnownMpp resolve_mpp(const SlideInfo& info, std::optional<double> from_manifest,
                      std::optional<double> fallback);
 
@@ -40,7 +42,8 @@ struct Scale {
 
 Scale scale_of_level(const SlideInfo& info, int64_t level, double factor_x, double factor_y);
 
-/// Reads from the coarsest level that is fine enough for `target_mpp`, within the tolerance.
+/// Reads from the coarsest level that is fine enough for `target_mpp`, within the tolerance. If either scale
+/// is 0, for unknown, it is the finest level as it is.
 Scale choose_scale(const SlideInfo& info, Mpp mpp, double target_mpp);
 
 /// The part of a scale's factor that is left to the decoder. It leaves none that would blur the image twice.

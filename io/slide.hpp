@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "io/geotiff.hpp"
 #include "io/image.hpp"
 
 namespace oncoscale::io {
@@ -45,6 +46,7 @@ struct SlideInfo {
   Rgb background = kWhite;
 
   std::optional<Size> original_size;  ///< of level 0, in a store, whose one level may be smaller
+  GeoTags geo;
 
   [[nodiscard]] Size size() const { return original_size.value_or(levels.front().size); }
 };

@@ -66,7 +66,7 @@ void read_resolution_tags(const TiffHandle& tiff, const std::string& description
 }  // namespace
 
 SlideInfo read_tiff_metadata(const TiffHandle& tiff) {
-  SlideInfo info{.format = "tiff"};
+  SlideInfo info{.format = "tiff", .geo = GeoTags::read(tiff)};
   const char* text = tiff.tag<const char*>(TIFFTAG_IMAGEDESCRIPTION);
   const std::string description = text != nullptr ? text : "";
   if (description.starts_with("Aperio")) read_aperio(description, info);

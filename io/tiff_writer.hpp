@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "io/image.hpp"
+#include "io/slide.hpp"
 
 namespace oncoscale::io {
 
@@ -23,5 +23,10 @@ using Painter = std::function<void(int downsample, const Rect& rect, const Image
 
 /// Writes a tiled, pyramidal BigTIFF that OpenSlide opens, a tile at a time.
 void write_tiff(const std::filesystem::path& path, const TiffLayout& layout, const Painter& paint);
+
+/// A new BigTIFF. A failure is an OutputError.
+TiffHandle create_tiff(const std::filesystem::path& path);
+/// Gives the current directory the geometry of one level of a pyramid, and returns that level's size.
+Size describe_level(const TiffHandle& tiff, Size full, int64_t downsample, int64_t tile, Mpp mpp);
 
 }  // namespace oncoscale::io

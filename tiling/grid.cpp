@@ -6,18 +6,35 @@
 
 namespace oncoscale::tiling {
 
+namespace {
+
+/// Of the decoded source tiles that a block of working pixels can touch.
+int64_t source_bytes(const io::SlideInfo& info, const io::Scale& scale, Size block) {
+  const io::Level& level = info.levels.at(scale.level);
+  const int reduction = io::decoder_reduction(info, scale);
+  const auto touched = [&](int64_t length, double factor, int64_t source_tile, int64_t source) {
+    const auto pixels = static_cast<int64_t>(std::ceil(static_cast<double>(length) * factor));
+    return std::min(ceil_div(pixels, source_tile) + 1, ceil_div(source, source_tile));
+  };
+  return 3 * (level.tile.area() / reduction / reduction) *
+         touched(block.width, scale.factor_x, level.tile.width, level.size.width) *
+         touched(block.height, scale.factor_y, level.tile.height, level.size.height);
+}
+
+}  // namespace
+
+int64_t fit_side(const io::SlideInfo& info, const io::Scale& scale, int64_t side, int64_t least,
+                 int64_t halo) {
+  const auto bytes = [&](int64_t tile) { return source_bytes(info, scale, {tile + halo, tile + halo}); };
+  while (side / 2 >= least && bytes(side) > kCacheBytes && bytes(least) < bytes(side)) side /= 2;
+  return side;
+}
+
 Walk plan_walk(const io::SlideInfo& info, const io::Scale& scale, int64_t tile, int64_t halo,
                int64_t cache_bytes) {
   const io::Level& level = info.levels.at(scale.level);
-  const int reduction = io::decoder_reduction(info, scale);
-  const auto touched = [&](int64_t tiles, double factor, int64_t source_tile, int64_t source) {
-    const auto pixels = static_cast<int64_t>(std::ceil(static_cast<double>(tiles * tile + halo) * factor));
-    return std::min(ceil_div(pixels, source_tile) + 1, ceil_div(source, source_tile));
-  };
   const auto bytes = [&](int64_t columns, int64_t rows) {
-    return 3 * (level.tile.area() / reduction / reduction) *
-           touched(columns, scale.factor_x, level.tile.width, level.size.width) *
-           touched(rows, scale.factor_y, level.tile.height, level.size.height);
+    return source_bytes(info, scale, {columns * tile + halo, rows * tile + halo});
   };
 
   Walk walk{.cache_bytes = cache_bytes};

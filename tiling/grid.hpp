@@ -24,6 +24,11 @@ struct TileGrid {
   }
 };
 
+/// `side`, halved while the source pieces under one tile overflow the cache, as wide strips do, down to
+/// `least`.
+int64_t fit_side(const io::SlideInfo& info, const io::Scale& scale, int64_t side, int64_t least,
+                 int64_t halo);
+
 /// How to walk a grid so that each source tile is decoded about once.
 struct Walk {
   int64_t band = 1;  ///< rows of tiles

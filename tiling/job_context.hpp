@@ -13,6 +13,13 @@ struct JobContext : JobRecord {
   const io::Sources& sources;
   CpuGate gate{plan.cpu_slots};
   int64_t scratch_limit = 0;
+
+  /// On rank 0: records an input's outcome, or adds its work to `left`.
+  void receive(int64_t item, std::string_view message, std::vector<mpi::Work>& left) {
+    auto news = from_message(item, message);
+    if (Outcome* outcome = std::get_if<Outcome>(&news)) return record(item, std::move(*outcome));
+    left.push_back(std::get<mpi::Work>(std::move(news)));
+  }
 };
 
 /// Collective. Runs the two passes over every input. False after a stop request.
@@ -24,7 +31,7 @@ std::optional<std::vector<mpi::Work>> run_survey_pass(JobContext& job, int64_t b
 /// Whether an input on a server has current outputs, so that it need not be fetched.
 bool is_finished(JobContext& job, int64_t item);
 
-/// Collective. Computes the tiles and finishes the slides. False after a stop request.
+/// Collective. Computes the tiles, and any later rounds, and finishes the slides. False after a stop request.
 bool run_tile_pass(JobContext& job, std::vector<mpi::Work> work);
 
 }  // namespace oncoscale::tiling

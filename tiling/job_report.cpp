@@ -53,14 +53,14 @@ void add_problems(Report& report, const JobRecord& job) {
 
 void add_slide_table(Report& report, const JobRecord& job) {
   report.heading("Slides");
-  report.begin_table({{"Name"},
-                      {"State"},
-                      {"Pixels", true},
-                      {"µm per pixel", true},
-                      {"Tissue, mm²", true},
-                      {"Ink, mm²", true},
-                      {"Count of " + job.description.things, true},
-                      {"Per mm²", true}});
+  std::vector<Report::Column> columns{{"Name"},
+                                      {"State"},
+                                      {"Pixels", true},
+                                      {"µm per pixel", true},
+                                      {"Count of " + job.description.things, true}};
+  if (job.description.gives_density)
+    columns.insert(columns.end(), {{"Tissue, mm²", true}, {"Ink, mm²", true}, {"Per mm²", true}});
+  report.begin_table(columns);
   for (std::size_t i = 0; i < job.inputs.size(); ++i) {
     const Outcome& outcome = job.outcomes[i];
     const Outcome::Figures& figures = outcome.figures;
@@ -71,14 +71,14 @@ void add_slide_table(Report& report, const JobRecord& job) {
           cells.end(),
           {{fmt::format("{} × {}", with_commas(figures.size.width), with_commas(figures.size.height))},
            {figures.mpp.x > 0 ? fmt::format("{:.3f}", figures.mpp.x) : "unknown"},
+           {with_commas(figures.found)},
            {area_text(figures.tissue_mm2)},
            {area_text(figures.ink_mm2)},
-           {with_commas(figures.found)},
            {figures.tissue_mm2 > 0
                 ? with_commas(std::llround(static_cast<double>(figures.found) / figures.tissue_mm2))
                 : ""}});
     }
-    cells.resize(8);
+    cells.resize(columns.size());
     report.row(cells);
   }
   report.end_table();
@@ -88,14 +88,16 @@ void add_slide(Report& report, const JobRecord& job, std::size_t i) {
   const Outcome& outcome = job.outcomes[i];
   const Outcome::Figures& figures = outcome.figures;
   report.subheading(job.inputs[i].name, anchor(i));
-  if (figures.mpp.x == 0)
-    report.paragraph(fmt::format("{} ({}) states no scale.", job.inputs[i].path, outcome.format));
-  if (figures.mpp.x > 0)
-    report.paragraph(fmt::format(
-        "{} in {} mm² of tissue. {} ({}) is at {:.4g} µm per pixel, from {}; level {} was read at {:.4g}.",
-        counted(figures.found, job.description.thing, job.description.things), area_text(figures.tissue_mm2),
-        job.inputs[i].path, outcome.format, figures.mpp.x, outcome.mpp_source, figures.scale.level,
-        figures.mpp.x * figures.scale.downsample_x));
+  const std::string found = counted(figures.found, job.description.thing, job.description.things) +
+                            (job.description.gives_density && figures.mpp.x > 0
+                                 ? fmt::format(" in {} mm² of tissue", area_text(figures.tissue_mm2))
+                                 : "");
+  const std::string scale =
+      figures.mpp.x == 0
+          ? "states no scale"
+          : fmt::format("is at {:.4g} µm per pixel, from {}; level {} was read at {:.4g}", figures.mpp.x,
+                        outcome.mpp_source, figures.scale.level, figures.mpp.x * figures.scale.downsample_x);
+  report.paragraph(fmt::format("{}. {} ({}) {}.", found, job.inputs[i].path, outcome.format, scale));
   for (const std::string& warning : outcome.warnings)
     report.paragraph("Warning: " + warning + ".", Tone::warning);
   for (const auto& [rect, cause] : outcome.damage) {

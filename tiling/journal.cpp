@@ -1,5 +1,6 @@
 #include "tiling/journal.hpp"
 
+#include "core/hash.hpp"
 #include "io/sealed.hpp"
 
 namespace oncoscale::tiling {
@@ -8,12 +9,13 @@ namespace {
 constexpr double kMaxUnsavedSeconds = 20;
 constexpr std::size_t kMaxUnsavedBytes = std::size_t{4} << 20;
 
-TileResult unpack_result(std::string_view record) {
+/// Its payload is left out, and given apart as a part of `record`.
+std::pair<TileResult, std::string_view> unpack_result(std::string_view record) {
   Unpacker fields(record);
-  TileResult result{
-      fields.get<int64_t>(), fields.get<int64_t>(), {{}, fields.get<bool>()}, fields.get<Bytes>()};
+  TileResult result{fields.get<int64_t>(), fields.get<int64_t>(), {{}, fields.get<bool>()}};
+  const auto payload = fields.get<std::string_view>();
   while (!fields.done()) result.status.damage.push_back({fields.get<Rect>(), fields.get<std::string>()});
-  return result;
+  return {std::move(result), payload};
 }
 
 }  // namespace
@@ -31,7 +33,7 @@ bool SegmentWriter::due() const {
 }
 
 std::string SegmentWriter::write(const io::fs::path& folder, bool durable) {
-  std::string name = io::unique_name(kSegmentExtension);
+  std::string name = to_hex(tag_) + io::unique_name(kSegmentExtension);
   io::write_sealed(folder / name, records_.take(), durable);
   return name;
 }
@@ -41,14 +43,13 @@ bool Journal::add_segment(const std::string& name, bool only_undamaged) {
   if (!bytes) return false;
   std::vector<std::pair<TileResult, Place>> results;
   for (Unpacker records(*bytes); !records.done();) {
-    const auto record = records.get<std::string_view>();
-    TileResult result = unpack_result(record);
+    auto [result, payload] = unpack_result(records.get<std::string_view>());
     if (result.index < 0 || result.index >= size() || (only_undamaged && !result.status.damage.empty()))
       return false;
-    result.payload = Bytes();
+
     results.emplace_back(
         std::move(result),
-        Place{segments_.size(), io::kSealBytes + (record.data() - bytes->data()), std::ssize(record)});
+        Place{segments_.size(), io::kSealBytes + (payload.data() - bytes->data()), std::ssize(payload)});
   }
   segments_.push_back(name);
   for (const auto& [result, place] : results) {
@@ -68,14 +69,51 @@ std::vector<io::Damage> Journal::damage() const {
   return all;
 }
 
-Bytes Journal::payload(int64_t index) {
+std::shared_ptr<const io::InputFile> Journal::file_of(int64_t index) const {
   if (!has(index)) fail("some of its stored tiles are gone; run the same command to redo them");
+  const std::size_t segment = places_[index].segment;
+  return open_->get(static_cast<int64_t>(segment),
+                    [&] { return std::make_shared<io::InputFile>(folder_ / segments_[segment]); });
+}
+
+Bytes Journal::payload(int64_t index) const {
+  return file_of(index)->read(places_[index].offset, places_[index].length);
+}
+
+Bytes Journal::part(int64_t index, int number) const {
+  const auto file = file_of(index);
   const Place& place = places_[index];
-  if (!open_ || open_segment_ != place.segment) {
-    open_.emplace(folder_ / segments_[place.segment]);
-    open_segment_ = place.segment;
+  if (place.length == 0) return {};
+  int64_t offset = place.offset;
+  int64_t length = 0;
+  for (int i = 0; i <= number; ++i) {
+    offset += length;
+    file->read(offset, sizeof length, &length);
+    offset += sizeof length;
+    if (length < 0 || length > place.offset + place.length - offset) fail("a stored record is cut short");
   }
-  return unpack_result(open_->read(place.offset, place.length)).payload;
+  return file->read(offset, length);
+}
+
+Bytes Journal::pack() const {
+  Packer packer;
+  packer.put(places_, segments_, found_, any_readable_);
+  for (const auto& [corner, damage] : damage_) packer.put(damage.level0, damage.cause);
+  return packer.take();
+}
+
+Journal Journal::unpack(io::fs::path folder, std::string_view bytes) {
+  Unpacker fields(bytes);
+  Journal journal(std::move(folder), 0);
+  journal.places_ = fields.get<std::vector<Place>>();
+  journal.segments_ = fields.get<std::vector<std::string>>();
+  journal.found_ = fields.get<int64_t>();
+  journal.any_readable_ = fields.get<bool>();
+  while (!fields.done()) {
+    const io::Damage damage{fields.get<Rect>(), fields.get<std::string>()};
+    journal.damage_[{damage.level0.y, damage.level0.x}] = damage;
+  }
+  return journal;
 }
 
 }  // namespace oncoscale::tiling

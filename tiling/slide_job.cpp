@@ -49,12 +49,22 @@ JobEnd run_slide_job(const mpi::Comm& comm, const mpi::Placement& placement, con
                   plan_threads(options, placement, description.lanes)},
                  application,
                  *sources};
-  job.summarise = [&](io::OutputSet& outputs, io::Report& report) { application.summarise(outputs, report); };
+  bool concluded = false;
+  job.summarise = [&](io::OutputSet& outputs, io::Report& report) {
+    concluded ? application.summarise(outputs, report) : job.keep_earlier_outputs(outputs, report);
+  };
   prepare_output(job);
   return run_and_report(job, placement, [&] {
     if (!run_waves(job)) return false;
     job.log_earlier();
-    application.conclude(comm, inputs, job.outcomes);
+    application.conclude({comm, inputs, job.outcomes, [&](int64_t input) {
+                            const std::optional<Receipt> receipt = Receipt::of(job.state_of(input).outputs());
+                            if (!receipt)
+                              fail("the results of {} have gone; is another job using this output folder?",
+                                   inputs[input].name);
+                            return receipt->kept;
+                          }});
+    concluded = true;
     return true;
   });
 }

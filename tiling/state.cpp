@@ -2,12 +2,13 @@
 
 #include "core/hash.hpp"
 #include "io/sealed.hpp"
-#include "tiling/journal.hpp"
 
 namespace oncoscale::tiling {
 namespace {
 
 namespace fs = io::fs;
+
+constexpr std::string_view kRoundExtension = ".round";
 
 std::vector<std::string> files_ending(const fs::path& folder, std::string_view extension) {
   std::vector<std::string> names;
@@ -60,7 +61,8 @@ void JobState::store_settings(const std::string& json) const {
 std::optional<Receipt> Receipt::of(const io::OutputSet& outputs) {
   if (!outputs.note()) return std::nullopt;
   Unpacker fields(*outputs.note());
-  return Receipt{fields.get<Identity>(), Outcome::unpack(fields.get<std::string_view>())};
+  return Receipt{fields.get<Identity>(), Outcome::unpack(fields.get<std::string_view>()),
+                 fields.get<Bytes>()};
 }
 
 std::string SlideState::crash_marker(const Identity& identity) const {
@@ -110,8 +112,20 @@ void SlideState::store_pictures(const std::vector<io::Picture>& pictures) const 
   io::write_sealed(folder_ / "pictures", packer.take(), false);
 }
 
-std::vector<std::string> SlideState::segments() const {
-  return files_ending(folder_, kSegmentExtension);
+Bytes SlideState::round(int64_t number) const {
+  auto bytes = io::read_sealed(folder_ / fmt::format("{}{}", number, kRoundExtension));
+  if (!bytes) fail("its work has gone from {}; is another job using this output folder?", folder_.string());
+  return std::move(*bytes);
+}
+
+void SlideState::store_round(int64_t number, const Bytes& round) const {
+  io::write_sealed(folder_ / fmt::format("{}{}", number, kRoundExtension), round, false);
+}
+
+std::vector<std::string> SlideState::segments(std::uint64_t tag) const {
+  std::vector<std::string> names = files_ending(folder_, kSegmentExtension);
+  std::erase_if(names, [&](const std::string& name) { return !name.starts_with(to_hex(tag)); });
+  return names;
 }
 
 void SlideState::remove(const std::string& name) const {
@@ -124,6 +138,7 @@ void SlideState::remove_temporaries() const {
 
 void SlideState::remove_work() const {
   remove_ending(folder_, kSegmentExtension);  // first: a segment means nothing without its own survey
+  remove_ending(folder_, kRoundExtension);
   remove("survey");
   remove("overview");
 }

@@ -3,6 +3,7 @@
 // What a job keeps in the hidden folder of its output, in order to resume. docs/formats.md has the layout.
 
 #include "io/output_set.hpp"
+#include "tiling/journal.hpp"
 #include "tiling/outcome.hpp"
 #include "tiling/survey.hpp"
 
@@ -37,15 +38,17 @@ struct Identity {
   std::uint64_t path = 0;
   std::uint64_t settings = 0;
   std::uint64_t results = 0;  ///< all that results depend on: the file, its scale and mask, the settings
-  std::uint64_t work = 0;     ///< that, and the outputs wanted, on which unfinished work depends too
+  std::uint64_t work =
+      0;  ///< that, the outputs wanted and the tiles' side, on which unfinished work depends too
 };
 
 /// The note with which a slide's outputs are committed.
 struct Receipt {
   Identity identity;
   Outcome outcome;
+  Bytes kept;  ///< the application's, for the end of the job
 
-  [[nodiscard]] Bytes pack() const { return oncoscale::pack(identity, outcome.pack()); }
+  [[nodiscard]] Bytes pack() const { return oncoscale::pack(identity, outcome.pack(), kept); }
   static std::optional<Receipt> of(const io::OutputSet& outputs);
 };
 
@@ -75,10 +78,14 @@ class SlideState {
   [[nodiscard]] std::vector<io::Picture> pictures() const;
   void store_pictures(const std::vector<io::Picture>& pictures) const;
 
-  [[nodiscard]] std::vector<std::string> segments() const;
+  [[nodiscard]] Bytes round(int64_t number) const;
+  void store_round(int64_t number, const Bytes& round) const;
+
+  /// Those of the round with this tag.
+  [[nodiscard]] std::vector<std::string> segments(std::uint64_t tag) const;
   void remove(const std::string& name) const;
   void remove_temporaries() const;
-  /// Removes the survey, the segments and any half-read overview.
+  /// Removes the survey, the rounds, the segments and any half-read overview.
   void remove_work() const;
   void remove_if_empty() const;
 

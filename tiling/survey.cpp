@@ -13,6 +13,7 @@ namespace {
 
 constexpr double kPictureSide = 640;
 constexpr double kWarnAboveEnlargement = 1.5, kRefuseAboveEnlargement = 8;
+constexpr Size kMostMaskCells{2048, 2048};
 constexpr int64_t kTileMargin = 16;  // an object's position may lie this far outside the tile that finds it
 
 /// An image of the slide's shape and any size, in which all that is not black is tissue.
@@ -97,14 +98,15 @@ void draw_pictures(Survey& survey, const io::Image& overview, Size level0) {
 }  // namespace
 
 Bytes Survey::pack() const {
-  return oncoscale::pack(mpp.mpp, mpp.source, scale, mask.pack(), tiles, cache_bytes, warnings, thumbnail,
-                         mask_picture);
+  return oncoscale::pack(mpp.mpp, mpp.source, scale, side, mask.pack(), tiles, cache_bytes, warnings,
+                         thumbnail, mask_picture);
 }
 
 Survey Survey::unpack(std::string_view bytes) {
   Unpacker fields(bytes);
   return {{fields.get<io::Mpp>(), fields.get<std::string>()},
           fields.get<io::Scale>(),
+          fields.get<int64_t>(),
           TissueMask::unpack(fields.get<std::string_view>()),
           fields.get<std::vector<std::int32_t>>(),
           fields.get<int64_t>(),
@@ -115,21 +117,24 @@ Survey Survey::unpack(std::string_view bytes) {
 
 Survey begin_survey(const io::SlideInfo& info, const io::KnownMpp& mpp, const TileSpec& spec) {
   Survey survey{.mpp = mpp};
-  const double coarsest = std::max(mpp.mpp.x, mpp.mpp.y);
+  const double coarsest = spec.mpp > 0 ? std::max(mpp.mpp.x, mpp.mpp.y) : 0;
+  const char* const wanting = spec.needs_scale ? "model" : "query";
   if (coarsest > kRefuseAboveEnlargement * spec.mpp) {
     fail(
-        "at {:.3g} microns per pixel ({}) it is far too coarse for a model of {:.3g}; if that is wrong, add "
+        "at {:.3g} microns per pixel ({}) it is far too coarse for a {} of {:.3g}; if that is wrong, add "
         "an mpp column to the manifest",
-        coarsest, mpp.source, spec.mpp);
+        coarsest, mpp.source, wanting, spec.mpp);
   }
   if (coarsest > kWarnAboveEnlargement * spec.mpp) {
     survey.warnings.push_back(
-        fmt::format("at {:.3g} microns per pixel it is coarser than the model's {:.3g}, so it was enlarged "
+        fmt::format("at {:.3g} microns per pixel it is coarser than the {}'s {:.3g}, so it was enlarged "
                     "and results will be poorer",
-                    coarsest, spec.mpp));
+                    coarsest, wanting, spec.mpp));
   }
   survey.scale = io::choose_scale(info, mpp.mpp, spec.mpp);
-  survey.cache_bytes = plan_walk(info, survey.scale, spec.side, spec.widest_halo()).cache_bytes;
+  survey.side =
+      fit_side(info, survey.scale, spec.side, spec.least_side.value_or(spec.side), spec.widest_halo());
+  survey.cache_bytes = plan_walk(info, survey.scale, survey.side, spec.widest_halo()).cache_bytes;
   return survey;
 }
 
@@ -150,10 +155,17 @@ void recall_tissue(Survey& survey, const io::SlideInfo& info, const io::Slide::P
   if (choices.pictures) draw_pictures(survey, io::decode_jpeg(preview.thumbnail), info.size());
 }
 
+void assume_tissue(Survey& survey, const io::SlideInfo& info, const SurveyChoices& choices) {
+  survey.mask = choices.find_tissue && !choices.mask_file.empty()
+                    ? read_mask_file(choices.mask_file, info.size(), kMostMaskCells)
+                    : TissueMask::everything(info.size());
+}
+
 void choose_tiles(Survey& survey, const io::SlideInfo& info, const TileSpec& spec) {
-  const Walk walk = plan_walk(info, survey.scale, spec.side, spec.widest_halo());
-  survey.tiles = walk_tiles({survey.scale.size, spec.side}, walk.band, [&](const Rect& tile) {
-    return survey.mask.touches_tissue(survey.scale.to_level0(tile.grown(kTileMargin)));
+  const Walk walk = plan_walk(info, survey.scale, survey.side, spec.widest_halo());
+  const int64_t margin = std::max(kTileMargin, spec.trim_margin.value_or(0));
+  survey.tiles = walk_tiles({survey.scale.size, survey.side}, walk.band, [&](const Rect& tile) {
+    return survey.mask.touches_tissue(survey.scale.to_level0(tile.grown(margin)));
   });
 }
 

@@ -15,6 +15,12 @@ struct TileSpec {
   int64_t step = 1;
   /// If results come only from tissue: how far from it pixels are still wanted. Tiles are cut down to that.
   std::optional<int64_t> trim_margin;
+  /// If not, an image is taken as it is where it has no scale or `mpp` is 0, and no overview is read unless
+  /// for the mask.
+  bool needs_scale = true;
+  bool mirrored = true;  ///< past the image's border; else the halo ends there
+  /// If results do not depend on the side: how small it may be made for an image in wide strips.
+  std::optional<int64_t> least_side;
 
   /// A tile cut by the slide's edge is rounded up to a multiple of `step`, so that there are few shapes to
   /// compute.
@@ -37,6 +43,7 @@ struct TileSpec {
 struct Survey {
   io::KnownMpp mpp;
   io::Scale scale;
+  int64_t side = 0;  ///< of its tiles
   TissueMask mask;
   std::vector<std::int32_t>
       tiles;  ///< those with tissue, in the order of the walk; work is dealt as runs of this
@@ -62,6 +69,9 @@ void survey_tissue(Survey& survey, const io::SlideInfo& info, const Overview& ov
                    const SurveyChoices& choices);
 void recall_tissue(Survey& survey, const io::SlideInfo& info, const io::Slide::Preview& preview,
                    const SurveyChoices& choices);
+
+/// In place of those, for a job that has no use for an overview: the mask is a file's, or else everything.
+void assume_tissue(Survey& survey, const io::SlideInfo& info, const SurveyChoices& choices);
 
 /// The last step: lists the tiles that the mask touches.
 void choose_tiles(Survey& survey, const io::SlideInfo& info, const TileSpec& spec);

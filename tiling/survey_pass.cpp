@@ -13,10 +13,6 @@ namespace {
 constexpr int kMaxSurveyors = 8;  // each holds an overview
 constexpr double kMaxUnsavedSeconds = 20;
 
-Bytes outcome_message(const Outcome& outcome) {
-  return pack(true, outcome.pack());
-}
-
 /// Takes one input from nothing, or from wherever an earlier run left it, to a list of the tiles still to do.
 class Surveyor {
  public:
@@ -44,7 +40,7 @@ class Surveyor {
   std::optional<Bytes> run(const io::Cancel& stopped, const std::atomic<int>& surveyors) {
     state_.require_no_crash(identity_, job_.options.retry_failed);
     state_.remove_temporaries();
-    if (const std::optional<Outcome> earlier = outcome_without_fetching()) return outcome_message(*earlier);
+    if (const std::optional<Outcome> earlier = outcome_without_fetching()) return to_message(*earlier);
     if (!input_.downloads.empty()) {
       require_fit(input_, job_.scratch_limit);
       const StageTimer timer(job_.times, "transfer");
@@ -53,11 +49,14 @@ class Surveyor {
 
     const CrashMarker marker(marker_);
     const std::unique_ptr<io::Slide> slide = job_.sources.open(input_);
-    const io::KnownMpp mpp = io::resolve_mpp(slide->info(), input_.mpp, job_.options.mpp);
+    const io::KnownMpp mpp =
+        job_.description.tiles.needs_scale
+            ? io::resolve_mpp(slide->info(), input_.mpp, job_.options.mpp)
+            : io::find_mpp(slide->info(), input_.mpp, job_.options.mpp).value_or(io::KnownMpp{});
     if (input_.downloads.empty()) identify(mpp.mpp);
     if (const std::optional<Outcome> earlier = earlier_outcome()) {
       state_.remove_work();
-      return outcome_message(*earlier);
+      return to_message(*earlier);
     }
     if (auto stored = state_.survey(); stored && stored->first.work == identity_.work)
       return work_message(*slide, stored->second);
@@ -71,7 +70,8 @@ class Surveyor {
  private:
   void identify(io::Mpp scale) {
     identity_.results = hash_bytes(pack(files_.slide, scale, files_.mask, job_.settings));
-    identity_.work = hash_bytes(pack(identity_.results, job_.description.suffixes));
+    identity_.work =
+        hash_bytes(pack(identity_.results, job_.description.suffixes, job_.description.tiles.side));
   }
 
   /// If the outputs are all there and current. Otherwise checks, before any work, that they could be written.
@@ -109,19 +109,29 @@ class Surveyor {
     Survey survey = begin_survey(slide.info(), mpp, spec);
     const SurveyChoices choices{job_.options.mask, job_.sources.local_path(input_, io::Download::Role::mask),
                                 job_.is_pictured(item_)};
-    if (const auto preview = slide.preview()) {
+    job_.application.review(slide.info(), survey);
+    if (!spec.needs_scale && (!choices.find_tissue || mpp.mpp.x == 0)) {
+      assume_tissue(survey, slide.info(), choices);
+    } else if (const auto preview = slide.preview()) {
       recall_tissue(survey, slide.info(), *preview, choices);
-      choose_tiles(survey, slide.info(), spec);
-      return survey;
+    } else if (!read_overview(slide, survey, choices, stopped, surveyors)) {
+      return std::nullopt;
     }
-    Overview overview(slide, mpp.mpp);
+    choose_tiles(survey, slide.info(), spec);
+    return survey;
+  }
+
+  /// False if the job stopped first.
+  bool read_overview(const io::Slide& slide, Survey& survey, const SurveyChoices& choices,
+                     const io::Cancel& stopped, const std::atomic<int>& surveyors) {
+    Overview overview(slide, survey.mpp.mpp);
     const std::unique_lock turn = overview.wait_for_memory();
     overview.restore(state_.overview(identity_));
     for (Stopwatch unsaved; !overview.complete();) {
       if (stopped() || unsaved.seconds() > kMaxUnsavedSeconds) {
         state_.store_overview(identity_, overview.save());
         unsaved.restart();
-        if (stopped()) return std::nullopt;
+        if (stopped()) return false;
       }
       overview.advance(std::max(1, job_.plan.threads / surveyors), [&](const std::function<void()>& read) {
         const CrashMarker marker(marker_);
@@ -131,35 +141,21 @@ class Surveyor {
     }
     const StageTimer timer(job_.times, "survey");
     survey_tissue(survey, slide.info(), overview, choices);
-    choose_tiles(survey, slide.info(), spec);
-    return survey;
+    return true;
   }
 
   Bytes work_message(const io::Slide& slide, const Survey& survey) {
-    Journal journal(state_.folder(), std::ssize(survey.tiles));
-    std::vector<std::string> segments;
-    for (const std::string& name : state_.segments()) {
-      if (journal.add_segment(name, job_.options.retry_failed)) {
-        segments.push_back(name);
-      } else {
-        state_.remove(name);
-      }
-    }
-    std::vector<mpi::Span> spans;
-    for (int64_t index = 0; index < journal.size(); ++index) {
-      if (journal.has(index)) continue;
-      if (spans.empty() || spans.back().end != index) spans.push_back({item_, index, index});
-      ++spans.back().end;
-    }
+    mpi::Work work = work_left(state_, item_, {}, survey, job_.options.retry_failed);
     // Only a first guess, which stealing corrects: a tile costs its network, and a third more for each time
     // its own pixels that must be decoded. A small image has one small tile.
     const int64_t side = job_.description.tiles.side;
     const double filled =
-        static_cast<double>(intersect(whole(survey.scale.size), {0, 0, side, side}).size().area()) /
+        static_cast<double>(
+            intersect(whole(survey.scale.size), {0, 0, survey.side, survey.side}).size().area()) /
         static_cast<double>(side * side);
     const double decoding = slide.info().decoder.starts_with("OpenSlide") ? 1.5 : 0.3;
-    const double cost = (0.1 + filled) * (1 + decoding * survey.scale.factor_x * survey.scale.factor_y);
-    return pack(false, spans, cost, segments);
+    work.unit_cost = (0.1 + filled) * (1 + decoding * survey.scale.factor_x * survey.scale.factor_y);
+    return to_message(work);
   }
 
   JobContext& job_;
@@ -183,12 +179,7 @@ std::optional<std::vector<mpi::Work>> run_survey_pass(JobContext& job, int64_t b
   mpi::WorkQueue::Plan plan{.unit_name = "slides surveyed"};
   for (int64_t item = begin; job.comm.is_root() && item < end; ++item)
     plan.work.push_back({item, {{item, 0, 1}}});
-  plan.on_result = [&](int64_t item, std::string_view message) {
-    Unpacker fields(message);
-    if (fields.get<bool>()) return job.record(item, Outcome::unpack(fields.get<std::string_view>()));
-    left.push_back({item, fields.get<std::vector<mpi::Span>>(), fields.get<double>(),
-                    fields.get<std::vector<std::string>>()});
-  };
+  plan.on_result = [&](int64_t item, std::string_view message) { job.receive(item, message, left); };
 
   const int threads = std::min(job.plan.threads, kMaxSurveyors);
   mpi::WorkQueue queue(job.comm, job.main, threads);
@@ -201,7 +192,7 @@ std::optional<std::vector<mpi::Work>> run_survey_pass(JobContext& job, int64_t b
       if (const auto failure = failure_of(
               [&] { message = Surveyor(job, unit->item).run([&] { return queue.ended(); }, surveyors); })) {
         job.state_of(unit->item).remove_if_empty();
-        message = outcome_message(*failure);
+        message = to_message(*failure);
       }
       --surveyors;
       queue.release(*unit);

@@ -19,7 +19,7 @@ constexpr int64_t kCacheBytesPerReader = int64_t{4} << 20;
 /// Opens each slide once for all of a rank's threads, and keeps the last few.
 class OpenSlides {
  public:
-  explicit OpenSlides(JobContext& job) : job_(job) {}
+  OpenSlides(JobContext& job, int64_t round) : job_(job), round_(round) {}
 
   std::shared_ptr<const SurveyedSlide> get(int64_t item) {
     const std::shared_ptr<Entry> entry = find(item);
@@ -49,7 +49,8 @@ class OpenSlides {
       fail("its survey has gone from {}; is another job using this output folder?", state.folder().string());
     out.input = &job_.inputs[item];
     std::tie(out.identity, out.survey) = std::move(*stored);
-    out.grid = {out.survey.scale.size, job_.description.tiles.side};
+    out.grid = {out.survey.scale.size, out.survey.side};
+    out.round = Round::load(state, round_);
     out.crash_marker = state.crash_marker(out.identity);
     if (job_.sources.fingerprints(*out.input).slide.content != out.identity.content) {
       fail("the file changed while the job ran; run the same command again");
@@ -60,15 +61,17 @@ class OpenSlides {
   }
 
   JobContext& job_;
+  int64_t round_;
   std::mutex mutex_;
   std::map<int64_t, std::weak_ptr<Entry>> entries_;
   std::deque<std::shared_ptr<Entry>> recent_;
 };
 
-Outcome describe_outcome(const SurveyedSlide& slide, const Journal& journal) {
+Outcome describe_outcome(const JobContext& job, const SurveyedSlide& slide, const Journal& journal) {
   const Survey& survey = slide.survey;
   const io::SlideInfo& info = slide.slide->info();
-  const double mm2 = survey.mpp.mpp.x * survey.mpp.mpp.y * 1e-6;
+  const double mm2 =
+      job.description.gives_density || job.options.mask ? survey.mpp.mpp.x * survey.mpp.mpp.y * 1e-6 : 0;
   Outcome outcome{State::done,       "",
                   survey.warnings,   info.format,
                   survey.mpp.source, {info.size(), survey.mpp.mpp, survey.scale, journal.size()}};
@@ -86,13 +89,15 @@ Outcome describe_outcome(const SurveyedSlide& slide, const Journal& journal) {
 
 class TilePass {
  public:
-  explicit TilePass(JobContext& job)
+  TilePass(JobContext& job, int64_t round)
       : job_(job),
+        round_(round),
         queue_(job.comm, job.main, job.plan.readers > 0 ? job.plan.readers : job.plan.lanes),
-        slides_(job),
+        slides_(job, round),
         prefetcher_(job.plan.readers, job.plan.lanes + 3, [this] { return read(); }) {}
 
-  bool run(std::vector<mpi::Work> work) {
+  /// Gives rank 0 the work of the next round; empty after a stop request.
+  std::optional<std::vector<mpi::Work>> run(std::vector<mpi::Work> work) {
     Crew crew([&](const std::exception_ptr& error) {
       queue_.abandon(error);
       prefetcher_.close();
@@ -101,17 +106,19 @@ class TilePass {
     computing_ = job_.plan.lanes;
     crew.start(job_.plan.lanes, [this] { compute(); });
     crew.start(std::clamp(job_.plan.threads, 2, 16), [this] { finish(); });
-    const auto on_result = [&](int64_t item, std::string_view outcome) {
-      job_.record(item, Outcome::unpack(outcome));
-    };
-    return queue_.serve({std::move(work), "tiles", on_result}, [&] { return crew.running(); });
+    std::vector<mpi::Work> left;
+    const auto on_result = [&](int64_t item, std::string_view message) { job_.receive(item, message, left); };
+    const std::string units = round_ == 0 ? "tiles" : fmt::format("pieces of round {}", round_ + 1);
+    if (!queue_.serve({std::move(work), units, on_result}, [&] { return crew.running(); }))
+      return std::nullopt;
+    return left;
   }
 
  private:
   struct Fetched {
     WorkQueue::Unit unit;
     std::shared_ptr<const SurveyedSlide> slide;
-    Rect tile;
+    Rect tile, window;
     nn::Buffer pixels;
     io::RegionStatus status;
   };
@@ -128,15 +135,19 @@ class TilePass {
 
   std::optional<Fetched> read() {
     while (const auto unit = queue_.take()) {
-      Fetched fetched{.unit = *unit, .pixels = take_buffer()};
+      Fetched fetched{.unit = *unit};
       const auto failure = failure_of([&] {
         const std::lock_guard slot(job_.gate);
         const StageTimer timer(job_.times, "read");
         fetched.slide = slides_.get(unit->item);
         const SurveyedSlide& slide = *fetched.slide;
-        fetched.tile = trimmed(slide.survey, job_.description.tiles,
-                               slide.grid.rect(slide.survey.tiles.at(unit->index)));
-        const Rect window = job_.description.tiles.window(fetched.tile);
+        if (slide.round.units) return;
+        const TileSpec& spec = job_.description.tiles;
+        fetched.pixels = take_buffer();
+        fetched.tile = trimmed(slide.survey, spec, slide.grid.rect(slide.survey.tiles.at(unit->index)));
+        fetched.window = spec.window(fetched.tile);
+        if (!spec.mirrored) fetched.window = intersect(fetched.window, whole(slide.grid.image));
+        const Rect& window = fetched.window;
         const CrashMarker marker(slide.crash_marker);
         fetched.status = io::read_region(
             job_.cache, *slide.slide, slide.survey.scale, window,
@@ -144,7 +155,7 @@ class TilePass {
       });
       if (!failure) return fetched;
       queue_.release(*unit);
-      queue_.settle(unit->item, failure->pack());
+      queue_.settle(unit->item, to_message(*failure));
     }
     return std::nullopt;
   }
@@ -159,9 +170,11 @@ class TilePass {
     while (std::optional<Fetched> fetched = next_block()) {
       if (queue_.ended()) continue;
       TileResult result{.index = fetched->unit.index, .status = std::move(fetched->status)};
-      if (result.status.readable) {
+      if (fetched->slide->round.units) {
+        if (!compute_unit(*lane, *fetched, result)) continue;
+      } else if (result.status.readable) {
         const std::lock_guard slot(job_.gate);
-        lane->process({*fetched->slide, fetched->tile, job_.description.tiles.window(fetched->tile),
+        lane->process({*fetched->slide, fetched->tile, fetched->window,
                        reinterpret_cast<const std::uint8_t*>(fetched->pixels.get())},
                       result);
       }
@@ -172,10 +185,23 @@ class TilePass {
     for (auto& [item, segment] : unsaved_) store(item, segment, true);  // after a stop request
   }
 
+  /// It reads for itself, so a failure is the slide's, and ends only that.
+  bool compute_unit(Lane& lane, const Fetched& fetched, TileResult& result) {
+    const auto failure = failure_of([&] {
+      const std::lock_guard slot(job_.gate);
+      const CrashMarker marker(fetched.slide->crash_marker);
+      lane.process_unit(*fetched.slide, job_.cache, result);
+    });
+    if (!failure) return true;
+    queue_.release(fetched.unit);
+    queue_.settle(fetched.unit.item, to_message(*failure));
+    return false;
+  }
+
   void keep(Fetched& fetched, const TileResult& result) {
     std::unique_lock lock(mutex_);
-    spare_buffers_.push_back(std::move(fetched.pixels));
-    SegmentWriter& segment = unsaved_[fetched.unit.item];
+    if (fetched.pixels) spare_buffers_.push_back(std::move(fetched.pixels));
+    SegmentWriter& segment = unsaved_.try_emplace(fetched.unit.item, fetched.slide->round.tag).first->second;
     segment.add(result);
     const bool last = queue_.release(fetched.unit);
     if (!last && !segment.due()) return;
@@ -193,16 +219,16 @@ class TilePass {
 
   void finish() {
     while (const auto complete = queue_.take_complete()) {
-      Outcome outcome;
-      if (auto failure = failure_of([&] { outcome = finish_slide(complete->item, complete->receipts); })) {
+      Bytes message;
+      if (const auto failure = failure_of([&] { message = end_round(complete->item, complete->receipts); })) {
         job_.state_of(complete->item).remove_if_empty();
-        outcome = std::move(*failure);
+        message = to_message(*failure);
       }
-      queue_.settle(complete->item, outcome.pack());
+      queue_.settle(complete->item, message);
     }
   }
 
-  Outcome finish_slide(int64_t item, const std::vector<std::string>& segments) {
+  Bytes end_round(int64_t item, const std::vector<std::string>& segments) {
     const std::shared_ptr<const SurveyedSlide> slide = slides_.get(item);
     std::unique_lock one_large_slide(finishing_, std::defer_lock);
     const bool large = std::ssize(slide->survey.tiles) > kSmallSlideTiles;
@@ -211,31 +237,46 @@ class TilePass {
     const StageTimer timer(job_.times, "write");
 
     const SlideState state = job_.state_of(item);
-    Journal journal(state.folder(), std::ssize(slide->survey.tiles));
+    const Round& round = slide->round;
+    Journal journal(state.folder(), round.size(slide->survey));
     for (const std::string& segment : segments) journal.add_segment(segment);
-    if (!journal.any_readable() && journal.size() > 0)
-      state.remove_work();  // so that the next run reads it anew
-    Outcome outcome = describe_outcome(*slide, journal);
+    const Journal& tiles = round.units ? round.earlier.value() : journal;
+    if (!tiles.any_readable() && tiles.size() > 0) state.remove_work();  // so that the next run reads it anew
+    Outcome outcome = describe_outcome(job_, *slide, tiles);
 
+    std::optional<NextRound> next = round.units ? std::nullopt : job_.application.end_round(*slide, journal);
+    if (!next) {
+      finish_slide(item, *slide, journal, large && job_.plan.cpu_slots == 0 ? job_.plan.threads : 1, outcome);
+      return to_message(outcome);
+    }
+    const Round following = round.then(std::move(*next), std::move(journal));
+    following.store(state);
+    return to_message(work_left(state, item, following, slide->survey, job_.options.retry_failed));
+  }
+
+  void finish_slide(int64_t item, const SurveyedSlide& slide, const Journal& journal, int threads,
+                    Outcome& outcome) {
+    const SlideState state = job_.state_of(item);
     std::vector<io::Picture> pictures;
-    if (!slide->survey.thumbnail.empty()) {
-      pictures = {{"Thumbnail", slide->survey.thumbnail},
-                  {"Tissue mask: glass is darkened, ink is yellow", slide->survey.mask_picture}};
+    if (!slide.survey.thumbnail.empty()) {
+      pictures = {{"Thumbnail", slide.survey.thumbnail},
+                  {"Tissue mask: glass is darkened, ink is yellow", slide.survey.mask_picture}};
     }
     io::OutputSet outputs = state.outputs();
     const std::optional<Receipt> earlier = Receipt::of(outputs);
-    outcome.figures.found = job_.application.finish_slide(
-        {*slide, journal, outputs, job_.main, job_.cache, pictures.empty() ? nullptr : &pictures,
-         large && job_.plan.cpu_slots == 0 ? job_.plan.threads : 1});
+    Bytes kept;
+    outcome.figures.found =
+        job_.application.finish_slide({slide, journal, outputs, job_.main, job_.cache,
+                                       job_.is_pictured(item) ? &pictures : nullptr, threads, kept});
     state.store_pictures(pictures);
-    const bool same_results = earlier && earlier->identity.results == slide->identity.results &&
+    const bool same_results = earlier && earlier->identity.results == slide.identity.results &&
                               earlier->outcome.state == State::done && outcome.state == State::done;
-    outputs.commit(Receipt{slide->identity, outcome}.pack(), same_results);
+    outputs.commit(Receipt{slide.identity, outcome, std::move(kept)}.pack(), same_results);
     state.remove_work();
-    return outcome;
   }
 
   JobContext& job_;
+  int64_t round_;
   WorkQueue queue_;
   OpenSlides slides_;
   Prefetcher<Fetched> prefetcher_;
@@ -250,7 +291,13 @@ class TilePass {
 }  // namespace
 
 bool run_tile_pass(JobContext& job, std::vector<mpi::Work> work) {
-  return TilePass(job).run(std::move(work));
+  for (int64_t round = 0;; ++round) {
+    std::optional<std::vector<mpi::Work>> next = TilePass(job, round).run(std::move(work));
+    if (!next) return false;
+    work = std::move(*next);
+    if (job.comm.all(work.empty())) return true;
+    std::ranges::sort(work, {}, &mpi::Work::item);
+  }
 }
 
 }  // namespace oncoscale::tiling

@@ -10,6 +10,9 @@
 namespace oncoscale::tiling {
 namespace {
 
+/// For each rank. No slide of a wave is finished before its last round, so a cohort is not made one wave.
+constexpr int64_t kSlidesInRounds = 32;
+
 struct Wave {
   int64_t begin = 0, end = 0, bytes = 0;
 };
@@ -21,7 +24,10 @@ std::vector<Wave> plan_waves(const JobContext& job) {
   int64_t taken = 0;
   for (const io::Input& input : job.inputs) {
     const int64_t bytes = input.download_bytes();
-    if (bytes > 0 && taken > 0 && (taken == room || waves.back().bytes + bytes > job.scratch_limit / 2)) {
+    const bool too_many = job.description.has_rounds &&
+                          waves.back().end - waves.back().begin == kSlidesInRounds * job.comm.size();
+    if (too_many ||
+        (bytes > 0 && taken > 0 && (taken == room || waves.back().bytes + bytes > job.scratch_limit / 2))) {
       waves.push_back({waves.back().end, waves.back().end});
       room += std::exchange(taken, 0);
     }
