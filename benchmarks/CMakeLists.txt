@@ -7,8 +7,8 @@ endif()
 
 find_package(benchmark REQUIRED)
 
-add_executable(benchmarks kernels.cpp networks.cpp reading.cpp results.cpp)
-target_link_libraries(benchmarks PRIVATE oncoscale::detection oneDNN benchmark::benchmark_main)
+add_executable(benchmarks images.cpp kernels.cpp networks.cpp reading.cpp results.cpp)
+target_link_libraries(benchmarks PRIVATE oncoscale::cbir oncoscale::detection oncoscale::edge oneDNN benchmark::benchmark_main)
 
 add_executable(read_store read_store.cpp)
 target_link_libraries(read_store PRIVATE oncoscale::io)

@@ -27,6 +27,12 @@ struct Shortlisted {
   Match match;
 };
 
+bool is_whole(const Match& match, const io::Scale& scale, const io::RegionStatus& status) {
+  return std::ranges::all_of(status.damage, [&](const io::Damage& damage) {
+    return intersect(damage.level0, scale.to_level0(match.rect)).empty();
+  });
+}
+
 class SearchLane : public tiling::Lane {
  public:
   SearchLane(const std::vector<Matcher>& matchers, int64_t most, StageTimes& times)
@@ -39,16 +45,12 @@ class SearchLane : public tiling::Lane {
     Matches matches;
     for (const Matcher& matcher : matchers_) {
       Best best(most_);
-      matcher.find(
-          {block.view(), colours_, block.window, survey.scale.size}, block.tile, scanner_,
-          [&](const Match& match) {
-            const Rect level0 = survey.scale.to_level0(match.rect);
-            const auto is_lost = [&](const io::Damage& damage) {
-              return !intersect(damage.level0, level0).empty();
-            };
-            if (survey.mask.touches_tissue(level0) && std::ranges::none_of(result.status.damage, is_lost))
-              best.add(match);
-          });
+      matcher.find({block.view(), colours_, block.window, survey.scale.size}, block.tile, scanner_,
+                   [&](const Match& match) {
+                     if (survey.mask.touches_tissue(survey.scale.to_level0(match.rect)) &&
+                         is_whole(match, survey.scale, result.status))
+                       best.add(match);
+                   });
       matches.push_back(best.take());
     }
     result.payload = pack(pack(matches), tiling::thumbnail_piece(block));
@@ -65,10 +67,11 @@ class SearchLane : public tiling::Lane {
       const auto [query, match] = list.get<Shortlisted>();
       const Rect window = matchers_[query].surroundings(match, scale.size);
       const io::ImageView pixels = pixels_.reshape(window.size());
-      io::read_region(cache, *slide.slide, scale, window, pixels);
+      const io::RegionStatus status = io::read_region(cache, *slide.slide, scale, window, pixels);
+      std::ranges::copy(status.damage, std::back_inserter(result.status.damage));
       colours_.assign(pixels);
-      matches[query].push_back(
-          matchers_[query].refine(match, {pixels, colours_, window, scale.size}, scanner_));
+      const Match refined = matchers_[query].refine(match, {pixels, colours_, window, scale.size}, scanner_);
+      if (is_whole(refined, scale, status)) matches[query].push_back(refined);
     }
     result.payload = pack(pack(matches));
   }
@@ -120,7 +123,7 @@ tiling::Description Search::describe() const {
                        .trim_margin = halo,
                        .needs_scale = false,
                        .mirrored = false,
-                       .least_side = options_.tile.value_or(kLeastUsualTile)};
+                       .least_side = options_.tile.value_or(std::max(kLeastUsualTile, halo))};
   description.suffixes = {kAnnotations};
   description.job_outputs = {kTable};
   description.device = "cpu";
@@ -217,13 +220,12 @@ void Search::conclude(const tiling::Concluding& concluding) {
   BestOfEach all(matchers_.size(), options_.top);
   for (const Bytes& list : comm.gather(pack(mine.take()))) all.add(Unpacker(list).get<Matches>());
   hits_ = all.take();
-  if (!finished.empty()) concluded_.emplace(concluding);
+  concluded_.emplace(concluding);
 }
 
 void Search::summarise(io::OutputSet& outputs, io::Report& report) const {
-  if (!concluded_) return;
-  write_table(outputs.stage(kTable), hits_, queries_, concluded_->inputs);
-  add_gallery(report, hits_, queries_, concluded_->inputs, concluded_->kept);
+  write_table(outputs.stage(kTable), hits_, queries_, concluded_.value().inputs);
+  add_gallery(report, hits_, queries_, concluded_.value().inputs, concluded_.value().kept);
 }
 
 }  // namespace oncoscale::cbir

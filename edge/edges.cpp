@@ -70,16 +70,17 @@ class EdgeLane : public tiling::Lane {
     if (!tiles_ || serial_ != slide.slide->serial()) tiles_.emplace(slide);
     serial_ = slide.slide->serial();
     const Rect block = tiling::TileGrid{slide.grid.image, kBlockSide}.rect(result.index);
+    LineBatch lines;
     if (options_.traces) {
       const StageTimer timer(times_, "trace");
       const Frame frame(slide.slide->info(), options_.coordinates);
-      trace_block(tiles_->edges(), block, [&](Trace trace) { lines_.add(trace, frame); });
+      trace_block(tiles_->edges(), block, [&](Trace trace) { lines.add(trace, frame); });
     }
     const StageTimer timer(times_, "encode");
     const Bits edges = tiles_->edges().read(block);
     result.found = edges.count();
     Packer parts;
-    parts.put(pack(result.found), lines_.take());
+    parts.put(pack(result.found), lines.take());
     for (const Layer& layer : layers_of(options_)) {
       pack_block(
           layer.source == kEdges ? cv::Mat(to_bytes(edges)) : cv::Mat(tiles_->field(layer.source, block)),
@@ -104,7 +105,6 @@ class EdgeLane : public tiling::Lane {
   Gradient gradient_;
   std::optional<StoredTiles> tiles_;
   std::uint64_t serial_ = 0;  // of the slide that they are of
-  LineBatch lines_;
 };
 
 Thresholds relative_thresholds(Thresholds percentages, const tiling::Journal& journal) {

@@ -24,7 +24,7 @@ struct Frame {
 class LineBatch {
  public:
   void add(Trace trace, const Frame& frame);
-  /// Gzip members, or nothing if no trace was added. The batch can then be used again.
+  /// Gzip members, or nothing if no trace was added.
   Bytes take();
 
  private:

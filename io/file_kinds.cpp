@@ -25,9 +25,10 @@ bool is_listing(const fs::path& path) {
 
 bool is_side_file(const fs::path& path) {
   const std::string stem = to_lower(path.stem().string());
+  if (stem.ends_with(".magnitude") || stem.ends_with(".orientation")) return true;
   const std::size_t mark = stem.find_last_of("._-");
-  static const std::set<std::string> kEndings{"mask",  "ignore",    "label", "labels",    "macro",
-                                              "thumb", "thumbnail", "edges", "magnitude", "orientation"};
+  static const std::set<std::string> kEndings{"mask",  "ignore", "label",     "labels",
+                                              "macro", "thumb",  "thumbnail", "edges"};
   return mark != std::string::npos && kEndings.contains(stem.substr(mark + 1));
 }
 

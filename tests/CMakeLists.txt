@@ -31,15 +31,18 @@ set(ONCOSCALE_TEST_DATA ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH "Real sl
 add_library(faults MODULE support/faults.cpp)
 target_link_libraries(faults PRIVATE oncoscale_settings ${CMAKE_DL_LIBS})
 
-add_library(test_support STATIC support/command.cpp support/files.cpp support/mock_server.cpp support/process.cpp
+add_library(test_support STATIC support/command.cpp support/files.cpp support/mock_server.cpp support/plain_edges.cpp
+  support/plain_search.cpp support/process.cpp
   support/servers.cpp support/slides.cpp support/stores.cpp support/training.cpp)
-target_link_libraries(test_support PUBLIC oncoscale::training test_networks TIFF::TIFF HDF5::HDF5 MPI::MPI_CXX)
+target_link_libraries(test_support PUBLIC oncoscale::cbir oncoscale::edge oncoscale::training test_networks OpenCV
+  TIFF::TIFF HDF5::HDF5 MPI::MPI_CXX)
 target_compile_definitions(test_support PRIVATE
   ONCOSCALE_PROGRAM="$<TARGET_FILE:oncoscale>" ONCOSCALE_FAULTS="$<TARGET_FILE:faults>"
   ONCOSCALE_MPIEXEC="${MPIEXEC_EXECUTABLE}" ONCOSCALE_TEST_DATA="${ONCOSCALE_TEST_DATA}"
   ONCOSCALE_SERVERS="${PROJECT_SOURCE_DIR}/build/servers")
 
 oncoscale_tests(unit_tests
+  cbir/matcher_test.cpp edge/canny_test.cpp edge/linking_test.cpp
   classification/regions_test.cpp core/core_test.cpp detection/annotations_test.cpp detection/locate_test.cpp
   detection/matching_test.cpp io/download_test.cpp io/gzip_test.cpp io/inputs_test.cpp
   io/jpeg_test.cpp io/output_set_test.cpp io/reduced_test.cpp
@@ -54,7 +57,7 @@ set_source_files_properties(training/optimiser_test.cpp
   PROPERTIES COMPILE_DEFINITIONS ONCOSCALE_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 oncoscale_tests(command_tests cli/detect_test.cpp cli/precision_test.cpp cli/promises_test.cpp cli/real_data_test.cpp
   cli/store_test.cpp cli/tile_promises_test.cpp cli/tile_test.cpp cli/train_promises_test.cpp cli/train_test.cpp
-  cli/reports_test.cpp cli/transfer_test.cpp
+  cli/edges_test.cpp cli/reports_test.cpp cli/round_promises_test.cpp cli/search_test.cpp cli/transfer_test.cpp
   LIBRARIES test_support OpenCV ZLIB::ZLIB)
 add_dependencies(command_tests oncoscale faults)
 

@@ -104,7 +104,8 @@ class Application {
 
   /// Collective, once no input is pending.
   virtual void conclude(const Concluding& /*concluding*/) {}
-  /// On rank 0: stages the job's own outputs and adds to the top of its report.
+  /// On rank 0, if that was reached and some input has results: stages the job's own outputs and adds to the
+  /// top of its report.
   virtual void summarise(io::OutputSet& /*outputs*/, io::Report& /*report*/) const {}
 };
 

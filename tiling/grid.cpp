@@ -26,7 +26,9 @@ int64_t source_bytes(const io::SlideInfo& info, const io::Scale& scale, Size blo
 int64_t fit_side(const io::SlideInfo& info, const io::Scale& scale, int64_t side, int64_t least,
                  int64_t halo) {
   const auto bytes = [&](int64_t tile) { return source_bytes(info, scale, {tile + halo, tile + halo}); };
-  while (side / 2 >= least && bytes(side) > kCacheBytes && bytes(least) < bytes(side)) side /= 2;
+  const bool wide = static_cast<double>(info.levels.at(scale.level).tile.width) >
+                    static_cast<double>(side) * scale.factor_x;
+  while (wide && side / 2 >= least && bytes(side) > kCacheBytes && bytes(least) < bytes(side)) side /= 2;
   return side;
 }
 
@@ -45,10 +47,10 @@ Walk plan_walk(const io::SlideInfo& info, const io::Scale& scale, int64_t tile, 
   }
   if (walk.cache_bytes > kMaxCacheBytes) {
     fail(
-        "it is stored in pieces of {} x {} pixels, of which one tile needs {} MiB, over the limit of {}; use "
-        "a smaller "
-        "--tile, or convert it to a tiled TIFF, such as with vips tiffsave --tile --pyramid",
-        level.tile.width, level.tile.height, walk.cache_bytes >> 20, kMaxCacheBytes >> 20);
+        "it is stored in pieces of {} x {} pixels, of which one tile needs {} MiB, over the limit of {}; "
+        "{}convert it to a tiled TIFF, such as with vips tiffsave --tile --pyramid",
+        level.tile.width, level.tile.height, walk.cache_bytes >> 20, kMaxCacheBytes >> 20,
+        bytes(0, 0) < kMaxCacheBytes / 2 ? "use a smaller --tile, or " : "");
   }
   return walk;
 }

@@ -29,7 +29,11 @@ void SegmentWriter::add(const TileResult& result) {
 }
 
 bool SegmentWriter::due() const {
-  return records_.size() >= kMaxUnsavedBytes || age_.seconds() >= kMaxUnsavedSeconds;
+  return records_.size() >= kMaxUnsavedBytes || old();
+}
+
+bool SegmentWriter::old() const {
+  return age_.seconds() >= kMaxUnsavedSeconds;
 }
 
 std::string SegmentWriter::write(const io::fs::path& folder, bool durable) {
@@ -61,6 +65,11 @@ bool Journal::add_segment(const std::string& name, bool only_undamaged) {
       damage_.try_emplace({damage.level0.y, damage.level0.x}, damage);
   }
   return true;
+}
+
+void Journal::inherit(const Journal& earlier) {
+  damage_.insert(earlier.damage_.begin(), earlier.damage_.end());
+  any_readable_ = any_readable_ || earlier.any_readable_;
 }
 
 std::vector<io::Damage> Journal::damage() const {

@@ -30,6 +30,9 @@ class SegmentWriter {
   [[nodiscard]] int64_t count() const { return count_; }
   /// Whether they are old or large enough to store now, before the rank is done with the slide.
   [[nodiscard]] bool due() const;
+  /// Whether they are old enough to be worth a wait for the disk. The system writes out younger ones soon
+  /// enough.
+  [[nodiscard]] bool old() const;
   /// Returns the segment's name, which starts with the tag.
   std::string write(const io::fs::path& folder, bool durable);
 
@@ -48,6 +51,9 @@ class Journal {
   /// False, and nothing is added, if the segment is missing or fails its checksum, or if `only_undamaged` and
   /// one of its tiles met damage.
   bool add_segment(const std::string& name, bool only_undamaged = false);
+
+  /// Takes on what an earlier round of the slide could and could not read.
+  void inherit(const Journal& earlier);
 
   [[nodiscard]] int64_t size() const { return std::ssize(places_); }
   [[nodiscard]] bool has(int64_t index) const { return places_[index].offset > 0; }

@@ -51,7 +51,8 @@ JobEnd run_slide_job(const mpi::Comm& comm, const mpi::Placement& placement, con
                  *sources};
   bool concluded = false;
   job.summarise = [&](io::OutputSet& outputs, io::Report& report) {
-    concluded ? application.summarise(outputs, report) : job.keep_earlier_outputs(outputs, report);
+    const bool any = concluded && std::ranges::any_of(job.outcomes, has_results, &Outcome::state);
+    any ? application.summarise(outputs, report) : job.keep_earlier_outputs(outputs, report);
   };
   prepare_output(job);
   return run_and_report(job, placement, [&] {

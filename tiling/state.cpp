@@ -62,7 +62,7 @@ std::optional<Receipt> Receipt::of(const io::OutputSet& outputs) {
   if (!outputs.note()) return std::nullopt;
   Unpacker fields(*outputs.note());
   return Receipt{fields.get<Identity>(), Outcome::unpack(fields.get<std::string_view>()),
-                 fields.get<Bytes>()};
+                 fields.done() ? Bytes() : fields.get<Bytes>()};
 }
 
 std::string SlideState::crash_marker(const Identity& identity) const {

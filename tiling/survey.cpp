@@ -98,21 +98,21 @@ void draw_pictures(Survey& survey, const io::Image& overview, Size level0) {
 }  // namespace
 
 Bytes Survey::pack() const {
-  return oncoscale::pack(mpp.mpp, mpp.source, scale, side, mask.pack(), tiles, cache_bytes, warnings,
-                         thumbnail, mask_picture);
+  return oncoscale::pack(mpp.mpp, mpp.source, scale, mask.pack(), tiles, cache_bytes, warnings, thumbnail,
+                         mask_picture, side);
 }
 
 Survey Survey::unpack(std::string_view bytes) {
   Unpacker fields(bytes);
   return {{fields.get<io::Mpp>(), fields.get<std::string>()},
           fields.get<io::Scale>(),
-          fields.get<int64_t>(),
           TissueMask::unpack(fields.get<std::string_view>()),
           fields.get<std::vector<std::int32_t>>(),
           fields.get<int64_t>(),
           fields.get<std::vector<std::string>>(),
           fields.get<Bytes>(),
-          fields.get<Bytes>()};
+          fields.get<Bytes>(),
+          fields.done() ? 0 : fields.get<int64_t>()};
 }
 
 Survey begin_survey(const io::SlideInfo& info, const io::KnownMpp& mpp, const TileSpec& spec) {

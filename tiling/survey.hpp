@@ -43,13 +43,14 @@ struct TileSpec {
 struct Survey {
   io::KnownMpp mpp;
   io::Scale scale;
-  int64_t side = 0;  ///< of its tiles
+
   TissueMask mask;
   std::vector<std::int32_t>
       tiles;  ///< those with tissue, in the order of the walk; work is dealt as runs of this
   int64_t cache_bytes = 0;
   std::vector<std::string> warnings;
   Bytes thumbnail, mask_picture;  ///< JPEG files, if they were asked for
+  int64_t side = 0;               ///< of its tiles
 
   [[nodiscard]] Bytes pack() const;
   static Survey unpack(std::string_view bytes);

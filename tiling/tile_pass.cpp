@@ -74,7 +74,7 @@ Outcome describe_outcome(const JobContext& job, const SurveyedSlide& slide, cons
       job.description.gives_density || job.options.mask ? survey.mpp.mpp.x * survey.mpp.mpp.y * 1e-6 : 0;
   Outcome outcome{State::done,       "",
                   survey.warnings,   info.format,
-                  survey.mpp.source, {info.size(), survey.mpp.mpp, survey.scale, journal.size()}};
+                  survey.mpp.source, {info.size(), survey.mpp.mpp, survey.scale, std::ssize(survey.tiles)}};
   outcome.figures.bounds = info.bounds;
   outcome.figures.tissue_mm2 =
       survey.mask.share(TissueMask::tissue) * static_cast<double>(info.size().area()) * mm2;
@@ -207,9 +207,7 @@ class TilePass {
     if (!last && !segment.due()) return;
     auto taken = unsaved_.extract(fetched.unit.item);
     lock.unlock();
-    // A rank's last segment of a slide is about to be merged and removed, so it is not worth a wait for the
-    // disk.
-    store(taken.key(), taken.mapped(), !last);
+    store(taken.key(), taken.mapped(), taken.mapped().old());
   }
 
   void store(int64_t item, SegmentWriter& segment, bool durable) {
@@ -240,9 +238,10 @@ class TilePass {
     const Round& round = slide->round;
     Journal journal(state.folder(), round.size(slide->survey));
     for (const std::string& segment : segments) journal.add_segment(segment);
-    const Journal& tiles = round.units ? round.earlier.value() : journal;
-    if (!tiles.any_readable() && tiles.size() > 0) state.remove_work();  // so that the next run reads it anew
-    Outcome outcome = describe_outcome(job_, *slide, tiles);
+    if (round.earlier) journal.inherit(*round.earlier);
+    if (!journal.any_readable() && journal.size() > 0)
+      state.remove_work();  // so that the next run reads it anew
+    Outcome outcome = describe_outcome(job_, *slide, journal);
 
     std::optional<NextRound> next = round.units ? std::nullopt : job_.application.end_round(*slide, journal);
     if (!next) {

@@ -58,7 +58,7 @@ TEST_F(Promises, AKillBeforeAnyRenameIsResumedOnOtherRanks) {
   int rename = 1;
   for (;; ++rename) {
     fs::remove_all(at("out"));
-    // With more threads, the small last segment can overtake the large one while that is synced.
+    // With more threads, the small last segment can overtake the large one while that is written.
     const Finished killed = run(detect("out", options + Words{"--threads", "1"}),
                                 with_fault(0, "rename", rename, "9", {"FAULT_PATH=/out/"}));
     if (killed.code == 0) break;

@@ -46,6 +46,8 @@ fs::path PlainTiff::save(const fs::path& path, const io::Image& image) const {
   if (!description.empty()) TIFFSetField(tiff.get(), TIFFTAG_IMAGEDESCRIPTION, description.c_str());
   if (pixels_per_inch > 0) TIFFSetField(tiff.get(), TIFFTAG_XRESOLUTION, pixels_per_inch);
 
+  geo.write(tiff);
+
   for (int plane = 0; plane < (planar ? samples : 1); ++plane) {
     for (int y = 0; y < image.size.height; ++y) {
       std::vector<std::uint8_t> row;

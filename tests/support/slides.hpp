@@ -25,6 +25,7 @@ struct PlainTiff {
   std::optional<int> extra_kind;  ///< adds a fourth sample, which is 0 in the left half and 255 in the right
   std::string description;
   double pixels_per_inch = 0;
+  io::GeoTags geo;
 
   fs::path save(const fs::path& path, const io::Image& image) const;  // NOLINT(modernize-use-nodiscard)
 };
