@@ -8,6 +8,8 @@ namespace {
 
 constexpr int64_t kRefiningSteps = 10;  // to each side, in each of the second stage's ever finer searches
 
+constexpr int kMostMoves = 12;  // of a pixel each, after those
+
 /// How many steps away a window can be and still overlap.
 Size reach_of(Size size, Size step) {
   return {(size.width - 1) / step.width, (size.height - 1) / step.height};
@@ -130,8 +132,28 @@ Match Matcher::refine(Match match, const View& view, Scanner& scanner) const {
     if (step == Size{1, 1}) break;
     radius = {2 * step.width, 2 * step.height};
   }
-  std::tie(match.distance, match.pose) =
-      shape.segments.compare(view.colours, match.rect.x - view.window.x, match.rect.y - view.window.y);
+  // A shift hardly changes a ring, which loses on one side what it gains on the other, so segments have the
+  // last word.
+  const auto compare = [&](const Rect& at, std::optional<Pose> pose) {
+    return shape.segments.compare(view.colours, at.x - view.window.x, at.y - view.window.y, pose);
+  };
+  std::tie(match.distance, match.pose) = compare(match.rect, std::nullopt);
+  for (int moves = 0; moves < kMostMoves && match.distance > 0; ++moves) {
+    const Rect from = match.rect;
+    for (const auto& [dx, dy] : {std::pair(0, -1), {-1, 0}, {1, 0}, {0, 1}}) {
+      const Rect to{from.x + dx, from.y + dy, size.width, size.height};
+      if (!allowed.contains(to.x, to.y)) continue;
+      if (const float distance = compare(to, match.pose).first; distance < match.distance) {
+        match.distance = distance;
+        match.rect = to;
+      }
+    }
+    if (match.rect == from) break;
+  }
+  std::tie(match.distance, match.pose) = compare(match.rect, std::nullopt);
+  match.ring_distance =
+      scanner.scan(shape.rings, view.colours,
+                   {match.rect.x - view.window.x, match.rect.y - view.window.y, {1, 1}, {1, 1}})[0];
   return match;
 }
 

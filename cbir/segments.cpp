@@ -39,11 +39,13 @@ std::vector<std::int32_t> SegmentHistograms::count(const Colours& image, int64_t
   return counts;
 }
 
-std::pair<float, Pose> SegmentHistograms::compare(const Colours& image, int64_t x, int64_t y) const {
+std::pair<float, Pose> SegmentHistograms::compare(const Colours& image, int64_t x, int64_t y,
+                                                  std::optional<Pose> only) const {
   const std::vector<std::int32_t> seen = count(image, x, y);
   const auto filled = static_cast<double>(std::ssize(areas_) - std::ranges::count(areas_, 0));
   std::pair<float, Pose> best{INFINITY, {}};
   for (const auto& [pose, wanted] : poses_) {
+    if (only && only->number != pose.number) continue;
     double total = 0;
     for (int64_t segment = 0; segment < std::ssize(areas_); ++segment) {
       double sum = 0;

@@ -1,6 +1,8 @@
 #pragma once
 
 // The second stage's distance. A window's axes and diagonals cut each ring into eight segments.
+#include <optional>
+
 #include "cbir/pose.hpp"
 #include "cbir/scan.hpp"
 
@@ -11,8 +13,9 @@ class SegmentHistograms {
   /// `rings` are the query's, in the shape of the windows. Poses of another shape are passed over.
   SegmentHistograms(const RingHistograms& rings, std::span<const io::Image> poses);
 
-  /// The mean over the segments of the first stage's chi-square, in the pose that makes it least.
-  [[nodiscard]] std::pair<float, Pose> compare(const Colours& image, int64_t x, int64_t y) const;
+  /// The mean over the segments of the first stage's chi-square, in the given pose or else the best.
+  [[nodiscard]] std::pair<float, Pose> compare(const Colours& image, int64_t x, int64_t y,
+                                               std::optional<Pose> only) const;
 
  private:
   [[nodiscard]] std::vector<std::int32_t> count(const Colours& image, int64_t x, int64_t y) const;
