@@ -51,7 +51,9 @@ def places(scratch: Path, file: Path, options: list[str]) -> None:
             patch.save(scratch / "queries" / f"{name}.{kind}", quality=85)
             wanted[name] = x, y
     errors = {
-        hit["query"]: max(abs(int(hit[axis]) - at) for axis, at in zip("xy", wanted[hit["query"]], strict=True))
+        hit["query"]: max(
+            abs(int(hit[axis]) - at) for axis, at in zip("xy", wanted[hit["query"]], strict=True)
+        )
         for hit in search(scratch, file, *options)
         if hit["rank"] == "1"
     }

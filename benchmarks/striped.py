@@ -17,10 +17,18 @@ from PIL import Image
 
 
 def write_striped(path: Path, picture: Path, width: int, height: int) -> None:
-    rows = [zlib.compress(np.resize(row, (width, 3)), 1) for row in np.array(Image.open(picture).convert("RGB"))]
+    rows = [
+        zlib.compress(np.resize(row, (width, 3)), 1) for row in np.array(Image.open(picture).convert("RGB"))
+    ]
     strips = (rows[y % len(rows)] for y in range(height))
     tifffile.imwrite(
-        path, strips, shape=(height, width, 3), dtype=np.uint8, rowsperstrip=1, compression="zlib", bigtiff=True
+        path,
+        strips,
+        shape=(height, width, 3),
+        dtype=np.uint8,
+        rowsperstrip=1,
+        compression="zlib",
+        bigtiff=True,
     )
 
 
@@ -32,7 +40,9 @@ def main() -> None:
             file = Path(scratch) / "map.tif"
             write_striped(file, picture, width, height)
             run = oncoscale(Path(scratch) / "out", 2, "edges", file)
-            print(f"{width} x {height}: {run.seconds:.1f} s, {run.record['peak_memory_bytes'] / 1e6:.0f} MB a rank")
+            print(
+                f"{width} x {height}: {run.seconds:.1f} s, {run.record['peak_memory_bytes'] / 1e6:.0f} MB a rank"
+            )
 
 
 if __name__ == "__main__":

@@ -196,6 +196,8 @@ int64_t Edges::finish_slide(const tiling::Finishing& finishing) {
     const Rect block = tiling::TileGrid{slide.grid.image, kBlockSide}.rect(busiest_block(journal));
     *finishing.pictures = draw_panels(finishing, options_.sigma, StoredTiles(slide).edges(), block);
   }
+  if (journal.found() == 0 && !options_.relative)
+    finishing.warnings.emplace_back("no edge reaches --high; for a faint image, try --low 5% --high 20%");
   return journal.found();
 }
 

@@ -33,6 +33,7 @@ struct Directory {
   Path path = Path::rgba;
   std::uint64_t offset = 0;
   int64_t rows_per_strip = 0;
+  bool planar = false;
   std::vector<std::uint64_t> starts, lengths;  // of the pieces
   Bytes jpeg_tables;
   JpegColour colour = JpegColour::as_marked;
@@ -56,17 +57,18 @@ Directory::Path choose_path(const TiffHandle& tiff) {
   if (is_jpeg2000(tiff)) return Directory::Path::jpeg2000;
   const auto compression = tiff.tag<std::uint16_t>(TIFFTAG_COMPRESSION);
   const auto photometric = tiff.tag<std::uint16_t>(TIFFTAG_PHOTOMETRIC);
-  const bool three_bytes = tiff.tag<std::uint16_t>(TIFFTAG_BITSPERSAMPLE) == 8 &&
-                           tiff.tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL) == 3 &&
-                           tiff.tag<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG;
+  const bool three_of_8_bits = tiff.tag<std::uint16_t>(TIFFTAG_BITSPERSAMPLE) == 8 &&
+                               tiff.tag<std::uint16_t>(TIFFTAG_SAMPLESPERPIXEL) == 3;
+  const bool three_bytes =
+      three_of_8_bits && tiff.tag<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_CONTIG;
   if (three_bytes && compression == COMPRESSION_JPEG &&
       (photometric == PHOTOMETRIC_RGB || photometric == PHOTOMETRIC_YCBCR)) {
     return Directory::Path::jpeg;
   }
-  if (three_bytes && photometric == PHOTOMETRIC_RGB) {
-    return compression == COMPRESSION_NONE && TIFFIsTiled(tiff.get()) == 0 ? Directory::Path::raw_rows
-                                                                           : Directory::Path::rgb;
-  }
+  if (three_of_8_bits && photometric == PHOTOMETRIC_RGB && compression == COMPRESSION_NONE &&
+      TIFFIsTiled(tiff.get()) == 0)
+    return Directory::Path::raw_rows;
+  if (three_bytes && photometric == PHOTOMETRIC_RGB) return Directory::Path::rgb;
   if (std::array<char, 1024> why{}; TIFFRGBAImageOK(tiff.get(), why.data()) == 0) {
     fail("its pixels are of a kind that cannot be read as RGB ({}); save it as 8-bit RGB", why.data());
   }
@@ -78,6 +80,7 @@ Directory read_directory(const TiffHandle& tiff, bool ome) {
   const bool tiled = TIFFIsTiled(tiff.get()) != 0;
   Directory directory{.path = choose_path(tiff), .offset = TIFFCurrentDirOffset(tiff.get())};
   directory.rows_per_strip = std::min<int64_t>(size.height, tiff.tag<std::uint32_t>(TIFFTAG_ROWSPERSTRIP));
+  directory.planar = tiff.tag<std::uint16_t>(TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE;
   directory.level = {size, {size.width, directory.rows_per_strip}};
   if (tiled)
     directory.level.tile = {tiff.tag<std::uint32_t>(TIFFTAG_TILEWIDTH),
@@ -150,7 +153,19 @@ bool has_alpha(const TiffHandle& tiff) {
   return count > 0 && kinds[0] != EXTRASAMPLE_UNSPECIFIED;
 }
 
+/// GDAL marks bands of 16 bits as grey with extras, of which libtiff would show only the first.
+void take_bands_as_colours(const TiffHandle& tiff) {
+  std::uint16_t count = 0;
+  const std::uint16_t* kinds = nullptr;
+  TIFFGetField(tiff.get(), TIFFTAG_EXTRASAMPLES, &count, &kinds);
+  if (tiff.tag<std::uint16_t>(TIFFTAG_PHOTOMETRIC) != PHOTOMETRIC_MINISBLACK || count < 2) return;
+  const std::vector<std::uint16_t> rest(kinds + 2, kinds + count);
+  TIFFSetField(tiff.get(), TIFFTAG_EXTRASAMPLES, static_cast<int>(rest.size()), rest.data());
+  TIFFSetField(tiff.get(), TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_RGB);
+}
+
 void decode_rgba(const TiffHandle& tiff, const Rect& rect, Rgb background, const ImageView& tile) {
+  take_bands_as_colours(tiff);
   TIFFRGBAImage image{};
   std::array<char, 1024> why{};
   if (TIFFRGBAImageBegin(&image, tiff.get(), 1, why.data()) == 0)
@@ -237,10 +252,20 @@ class TiffSlide : public Slide {
   }
 
   void read_rows(const Directory& directory, const Rect& rect, const ImageView& tile) const {
+    const Size size = directory.level.size;
+    const int64_t rows = directory.rows_per_strip;
+    std::vector<std::uint8_t> samples(directory.planar ? rect.width : 0);
     for (int64_t y = rect.y; y < rect.bottom(); ++y) {
-      const std::uint64_t strip = directory.starts.at(y / directory.rows_per_strip);
-      const int64_t inside = 3 * (y % directory.rows_per_strip * directory.level.size.width + rect.x);
-      file_.read(static_cast<int64_t>(strip + inside), 3 * rect.width, tile.at(0, y - rect.y));
+      const auto strip = [&](int plane) {
+        return static_cast<int64_t>(directory.starts.at(plane * ceil_div(size.height, rows) + y / rows));
+      };
+      const int64_t inside = y % rows * size.width + rect.x;
+      std::uint8_t* const out = tile.at(0, y - rect.y);
+      if (!directory.planar) file_.read(strip(0) + 3 * inside, 3 * rect.width, out);
+      for (int plane = 0; directory.planar && plane < 3; ++plane) {
+        file_.read(strip(plane) + inside, rect.width, samples.data());
+        for (int64_t x = 0; x < rect.width; ++x) out[3 * x + plane] = samples[x];
+      }
     }
   }
 

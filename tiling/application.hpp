@@ -52,6 +52,7 @@ struct Finishing {
   io::TileCache& cache;
   std::vector<io::Picture>* pictures;  ///< to add to; null past the report's cap
   int threads = 1;                     ///< that it may use
+  std::vector<std::string>& warnings;  ///< to add to
   Bytes& kept;                         ///< to fill in, for conclude()
 };
 

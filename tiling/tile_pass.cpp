@@ -264,9 +264,9 @@ class TilePass {
     io::OutputSet outputs = state.outputs();
     const std::optional<Receipt> earlier = Receipt::of(outputs);
     Bytes kept;
-    outcome.figures.found =
-        job_.application.finish_slide({slide, journal, outputs, job_.main, job_.cache,
-                                       job_.is_pictured(item) ? &pictures : nullptr, threads, kept});
+    outcome.figures.found = job_.application.finish_slide({slide, journal, outputs, job_.main, job_.cache,
+                                                           job_.is_pictured(item) ? &pictures : nullptr,
+                                                           threads, outcome.warnings, kept});
     state.store_pictures(pictures);
     const bool same_results = earlier && earlier->identity.results == slide.identity.results &&
                               earlier->outcome.state == State::done && outcome.state == State::done;

@@ -87,7 +87,8 @@ TEST_F(Edges, AFaintSpiralIsKeptWholeForItsStrongStart) {
   };
   put("in/lit.png", io::encode_png(spiral(200)));
   put("in/unlit.png", io::encode_png(spiral(45)));
-  ASSERT_THAT(run({"edges", "in", "-o", "out", "--tile", "32"}, {3}), Ends(0, ""));
+  ASSERT_THAT(run({"edges", "in", "-o", "out", "--tile", "32"}, {3}),
+              Ends(0, "unlit.png: no edge reaches --high"));
   const cv::Mat1b edges = read_plane(at("out/lit.edges.tif"));
   EXPECT_EQ(differing(edges, plain_edges(spiral(200))), 0);
   EXPECT_GT(cv::countNonZero(edges), 50 * cv::countNonZero(plain_ridges(spiral(200), 2, {5, 20}) == 2));
@@ -142,15 +143,17 @@ TEST_F(Edges, EveryLayoutOfTiffAndAStoreGiveTheSameEdges) {
   const io::Image image = tissue_image({256, 192});
   fs::create_directory(at("in"));
   PlainTiff{}.save(at("in/striped.tif"), image);
+  PlainTiff{.planar = true}.save(at("in/raw-planar.tif"), image);
   PlainTiff{.compression = COMPRESSION_LZW, .planar = true}.save(at("in/planar.tif"), image);
   PlainTiff{.compression = COMPRESSION_ADOBE_DEFLATE, .bits = 16}.save(at("in/deep.tif"), image);
   PlainTiff{.extra_kind = EXTRASAMPLE_UNSPECIFIED}.save(at("in/extra.tif"), image);
+  PlainTiff{.bits = 16, .as_bands = true}.save(at("in/bands.tif"), image);
   put("stored.png", io::encode_png(image));
   put("in/dot.png", io::encode_png(tissue_image({1, 1})));
   ASSERT_THAT(run({"tile", "stored.png", "-o", "store", "--size", "64", "--codec", "zstd", "--no-mask"}),
               Ends(0, ""));
-  ASSERT_THAT(run({"edges", "in", "store", "-o", "out"}, {2}), Ends(0, "6 of 6 inputs"));
-  for (const std::string name : {"striped", "planar", "deep", "extra", "stored"})
+  ASSERT_THAT(run({"edges", "in", "store", "-o", "out"}, {2}), Ends(0, "8 of 8 inputs"));
+  for (const std::string name : {"striped", "raw-planar", "planar", "deep", "bands", "extra", "stored"})
     EXPECT_EQ(differing(read_plane(at("out") / (name + ".edges.tif")), plain_edges(image)), 0) << name;
 }
 

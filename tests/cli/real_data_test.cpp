@@ -1,4 +1,5 @@
 #include "detection/matching.hpp"
+#include "io/slide.hpp"
 #include "tests/support/command.hpp"
 
 namespace oncoscale::test {
@@ -27,6 +28,17 @@ TEST_F(RealData, SlidesOfEveryFormatAreAnalysedOrExplained) {
                               detection::read_points(at("out/CMU-1-Small-Region.jpeg.csv")), {0.499, 0.499})
           .f1(),
       0.85);
+}
+
+TEST_F(RealData, RastersGiveEdgesAndKeepTheirPlaceOnTheEarth) {
+  SKIP_WITHOUT(real_data("rasters"));
+  ASSERT_THAT(run({"edges", real_data("rasters"), "-o", "out"}, {2}), Ends(0, "4 of 4"));
+  const io::Json json = record("out");
+  for (const io::Json& input : json["inputs"]) EXPECT_GT(input["edge_pixels"], 4000) << input["name"];
+  EXPECT_EQ(io::open_slide(at("out/landsat7-RGB.byte.edges.tif"))->info().geo.epsg(), 32618);
+  const auto world = io::open_slide(at("out/world.rgb.edges.tif"))->info().geo.pixel_to_map().value();
+  EXPECT_EQ(world[0] * 255.5 + world[2], 0);
+  EXPECT_EQ(world[4] * 127.5 + world[5], 0);
 }
 
 TEST_F(RealData, BuiltInDetectorsReachTheirScores) {

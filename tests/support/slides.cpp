@@ -37,12 +37,14 @@ fs::path PlainTiff::save(const fs::path& path, const io::Image& image) const {
   set(TIFFTAG_IMAGELENGTH, image.size.height);
   set(TIFFTAG_BITSPERSAMPLE, bits);
   set(TIFFTAG_SAMPLESPERPIXEL, samples);
-  set(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_RGB);
+  set(TIFFTAG_PHOTOMETRIC, as_bands ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
   set(TIFFTAG_PLANARCONFIG, planar ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG);
   set(TIFFTAG_COMPRESSION, compression);
   set(TIFFTAG_ROWSPERSTRIP, rows_per_strip);
-  const auto kind = static_cast<std::uint16_t>(extra_kind.value_or(0));
-  if (extra_kind) TIFFSetField(tiff.get(), TIFFTAG_EXTRASAMPLES, 1, &kind);
+  std::vector<std::uint16_t> kinds(as_bands ? 2 : 0);
+  if (extra_kind) kinds.push_back(static_cast<std::uint16_t>(*extra_kind));
+  if (!kinds.empty())
+    TIFFSetField(tiff.get(), TIFFTAG_EXTRASAMPLES, static_cast<int>(kinds.size()), kinds.data());
   if (!description.empty()) TIFFSetField(tiff.get(), TIFFTAG_IMAGEDESCRIPTION, description.c_str());
   if (pixels_per_inch > 0) TIFFSetField(tiff.get(), TIFFTAG_XRESOLUTION, pixels_per_inch);
 

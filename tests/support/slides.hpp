@@ -21,6 +21,7 @@ struct PlainTiff {
   int rows_per_strip = 7;
   int bits = 8;
   bool planar = false;
+  bool as_bands = false;  ///< grey with two extra samples
   const char* mode = "w";
   std::optional<int> extra_kind;  ///< adds a fourth sample, which is 0 in the left half and 255 in the right
   std::string description;

@@ -25,6 +25,16 @@ TEST(Grid, TheWalkVisitsEachTileOnceAndEachTouchesTheNext) {
   }));
 }
 
+TEST(Grid, OnlyWideStripsShrinkATile) {
+  const auto side = [](Size piece, int64_t halo) {
+    const io::SlideInfo info{.levels = {{{68'000, 50'000}, piece}}};
+    return tiling::fit_side(info, io::scale_of_level(info, 0, 1, 1), 1024, 64, halo);
+  };
+  EXPECT_EQ(side({68'000, 1}, 18), 256);
+  EXPECT_EQ(side({68'000, 1}, 400), 64);
+  EXPECT_EQ(side({256, 256}, 5000), 1024);
+}
+
 TEST(Grid, LimitsAreStated) {
   EXPECT_THAT(error_of([] {
                 tiling::walk_tiles({{500'000, 500'000}, 16}, 1, {});
