@@ -40,9 +40,8 @@ def main() -> None:
             file = Path(scratch) / "map.tif"
             write_striped(file, picture, width, height)
             run = oncoscale(Path(scratch) / "out", 2, "edges", file)
-            print(
-                f"{width} x {height}: {run.seconds:.1f} s, {run.record['peak_memory_bytes'] / 1e6:.0f} MB a rank"
-            )
+            megabytes = run.record["peak_memory_bytes"] / 1e6
+            print(f"{width} x {height}: {run.seconds:.1f} s, {megabytes:.0f} MB a rank")
 
 
 if __name__ == "__main__":
