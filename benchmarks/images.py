@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -19,7 +20,7 @@ import tifffile
 from harness import micro_benchmarks, oncoscale, print_medians, start
 from numpy.typing import NDArray
 
-Image = NDArray[np.uint8]
+Image: TypeAlias = NDArray[np.uint8]
 SIDE, QUERY, RINGS = 6144, 100, 5
 
 
@@ -52,7 +53,7 @@ def megapixels_a_second(work: Callable[[Image], None], image: Image) -> float:
 
 
 def kernels(image: Image, file: Path) -> dict[str, float]:
-    figures = {}
+    figures: dict[str, float] = {}
     for name, peer, rows in (
         ("search/100_at_0.5", partial(opencv_search, step=50), SIDE),
         ("search/100_at_0.9", partial(opencv_search, step=10), SIDE // 4),
@@ -65,7 +66,7 @@ def kernels(image: Image, file: Path) -> dict[str, float]:
 
 
 def commands(slide: Path, out: Path) -> dict[str, float]:
-    figures = {}
+    figures: dict[str, float] = {}
     for command, *rest in (("search", slide, slide, "--region", "15013,16027,100,100"), ("edges", slide)):
         one, two = oncoscale(out, 1, command, *rest), oncoscale(out, 2, command, *rest)
         figures |= {
