@@ -15,6 +15,7 @@ ExitCode evaluate(const Arguments& arguments);
 ExitCode classify(const Arguments& arguments);
 ExitCode search(const Arguments& arguments);
 ExitCode edges(const Arguments& arguments);
+ExitCode dmr(const Arguments& arguments);
 ExitCode calibrate(const Arguments& arguments);
 ExitCode train(const Arguments& arguments);
 ExitCode tile(const Arguments& arguments);

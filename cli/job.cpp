@@ -78,7 +78,9 @@ void add_job_options(Options& options, int kind) {
   if ((kind & kMasks) != 0) options.add_flag("no-mask", "take glass and ink too");
   options.section("Running");
   options.add("device", "D",
-              network ? "auto, cpu or cuda" : "this command uses the processor, whatever is given", "auto");
+              network || (kind & kGpu) != 0 ? "auto, cpu or cuda"
+                                            : "this command uses the processor, whatever is given",
+              "auto");
   if ((kind & kPrecision) != 0)
     options.add("precision", "P",
                 "fp32, bf16, int8 (processors), fp16 (GPUs), or auto for the fastest that the model and "
@@ -90,8 +92,9 @@ void add_job_options(Options& options, int kind) {
                 "threads a rank that read ahead; 0 turns prefetching off (default: by its threads)");
   options.add("max-time", "T", "stop, resumably, after this long: 90s, 30m, 2h or 01:30:00");
   if (slides) options.add_flag("retry-failed", "retry inputs that crashed a run or had damaged tiles");
-  options.add_flag("overwrite", reads_ahead ? "redo results in DIR that are of other settings or other inputs"
-                                            : "replace slides in DIR that have changed");
+  options.add_flag("overwrite", reads_ahead || !slides
+                                    ? "redo results in DIR that are of other settings or other inputs"
+                                    : "replace slides in DIR that have changed");
   if (slides)
     options.add("report-slides", "N", "how many slides get pictures in the report, at most 1000", "100");
   options.add("config", "FILE", "more options, as lines of name = value; the command line wins");

@@ -30,10 +30,11 @@ struct Job {
 enum JobKind {
   kSlides = 1,  ///< takes each slide once, wherever it is
   kNetwork = 2,
-  kPrecision = 4,   ///< can run its network in less than fp32
-  kMasks = 8,       ///< looks for tissue
-  kText = 16,       ///< takes no images
-  kReadsAhead = 32  ///< through run_slide_job(), without a network
+  kPrecision = 4,    ///< can run its network in less than fp32
+  kMasks = 8,        ///< looks for tissue
+  kText = 16,        ///< takes no images
+  kReadsAhead = 32,  ///< through run_slide_job(), without a network
+  kGpu = 64          ///< can use one, without a network
 };
 
 void add_job_options(Options& options, int kind);

@@ -18,6 +18,7 @@ constexpr std::array kCommands{
     Command{"classify", "map tumour on slides, or give the primary sites of pathology reports", classify},
     Command{"search", "find regions of slides that look like an example", search},
     Command{"edges", "find and trace colour edges in slides and rasters", edges},
+    Command{"dmr", "find differentially methylated regions", dmr},
     Command{"train", "train a model for detect or classify", train},
     Command{"evaluate", "score a model against annotated images or coded reports", evaluate},
     Command{"calibrate", "ready a detector for int8, its fastest on a processor", calibrate},

@@ -74,6 +74,12 @@ void Options::add(const std::string& name, const std::string& placeholder, const
   state_->sections.back().add_options()(name.c_str(), value, text.c_str());
 }
 
+void Options::add_many(const std::string& name, const std::string& placeholder, const std::string& help) {
+  state_->sections.back().add_options()(
+      name.c_str(), po::value<std::vector<std::string>>()->multitoken()->value_name(placeholder),
+      help.c_str());
+}
+
 void Options::add_flag(const std::string& name, const std::string& help) {
   state_->sections.back().add_options()(name.c_str(), po::bool_switch(), help.c_str());
 }
@@ -113,13 +119,16 @@ void Options::parse(const Arguments& arguments) {
 }
 
 std::vector<std::string> Options::operands(std::size_t least, std::size_t most) const {
-  std::vector<std::string> words;
-  if (state_->values.count(kOperands) > 0) words = state_->values[kOperands].as<std::vector<std::string>>();
+  std::vector<std::string> words = many(kOperands);
   if (words.size() < least || words.size() > most)
     fail<UsageError>("too {} arguments; the form is {}", words.size() < least ? "few" : "many",
                      state_->usage);
   if (std::ranges::count(words, "") > 0) fail<UsageError>("an argument is empty; is a shell variable unset?");
   return words;
+}
+
+std::vector<std::string> Options::many(const std::string& name) const {
+  return has(name) ? state_->values[name].as<std::vector<std::string>>() : std::vector<std::string>();
 }
 
 bool Options::has(const std::string& name) const {

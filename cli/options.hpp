@@ -21,6 +21,8 @@ class Options {
   /// `name` may end in ",x" for a short form. The help shows a default that is not empty.
   void add(const std::string& name, const std::string& placeholder, const std::string& help,
            const std::string& default_value = "");
+  /// It takes every word up to the next option, and may be repeated.
+  void add_many(const std::string& name, const std::string& placeholder, const std::string& help);
   void add_flag(const std::string& name, const std::string& help);
 
   /// Prints the help and returns true if the arguments ask for it.
@@ -34,6 +36,7 @@ class Options {
   [[nodiscard]] bool has(const std::string& name) const;
   [[nodiscard]] bool flag(const std::string& name) const;
   [[nodiscard]] std::optional<std::string> text(const std::string& name) const;
+  [[nodiscard]] std::vector<std::string> many(const std::string& name) const;
   [[nodiscard]] std::optional<double> number(const std::string& name, double least, double greatest) const;
   [[nodiscard]] std::optional<int> integer(const std::string& name, int least, int greatest) const;
   /// The index of the option's value, in any letter case, among `choices`; 0 if it was not given.

@@ -59,11 +59,13 @@ std::string draw(const Plot::Series& series, const Axis& x, const Axis& y) {
       svg += fmt::format(
           R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}"><title>{}: {}</title></rect>)",
           x.at(across - 0.4), y.at(up), x.at(0.8) - x.at(0), y.at(0) - y.at(up), across, up);
+    } else if (series.style == Plot::Series::dots) {
+      svg += fmt::format(R"(<circle cx="{:.1f}" cy="{:.1f}" r="1.7"/>)", x.at(across), y.at(up));
     } else {
       svg += fmt::format("{:.1f},{:.1f} ", x.at(across), y.at(up));
     }
   }
-  if (series.style == Plot::Series::bars) return svg;
+  if (series.style == Plot::Series::bars || series.style == Plot::Series::dots) return svg;
   // A lone point is given twice, so that its round ends show as a dot.
   return fmt::format(R"(<polyline points="{}{}"{}/>)", svg, series.points.size() == 1 ? svg : "",
                      series.style == Plot::Series::dashed ? R"( stroke-dasharray="4 5")" : "");
@@ -89,11 +91,13 @@ std::string Plot::svg() const {
   svg += fmt::format(R"svg(<text transform="translate(11 {}) rotate(-90)" text-anchor="middle">{}</text>)svg",
                      (kTop + kBottom) / 2, escaped(y_label));
   std::string legend;
+  const std::size_t named =
+      std::ranges::count_if(series, [](const Series& each) { return !each.name.empty(); });
   for (std::size_t i = 0; i < series.size(); ++i) {
-    svg += fmt::format(R"(<g class="series{}">{}</g>)", i % kColours, draw(series[i], x, y));
-    if (!series[i].name.empty() && series.size() <= kMaxLegend)
-      legend +=
-          fmt::format(R"(<tspan class="series{}" dx="12">{}</tspan>)", i % kColours, escaped(series[i].name));
+    const int colour = series[i].colour.value_or(i % kColours);
+    svg += fmt::format(R"(<g class="series{}">{}</g>)", colour, draw(series[i], x, y));
+    if (!series[i].name.empty() && named <= kMaxLegend)
+      legend += fmt::format(R"(<tspan class="series{}" dx="12">{}</tspan>)", colour, escaped(series[i].name));
   }
   return svg + fmt::format(R"(<text x="{}" y="14">{}</text></svg>)", kLeft - 12, legend);
 }

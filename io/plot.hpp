@@ -1,18 +1,20 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <vector>
 
 namespace oncoscale::io {
 
-/// A chart of lines or bars. Its axes fit the data.
+/// A chart of lines, bars or dots. Its axes fit the data.
 struct Plot {
   struct Series {
-    enum Style { line, dashed, bars };
+    enum Style { line, dashed, bars, dots };
     std::string name;  ///< for the legend, unless empty
     std::vector<std::array<double, 2>> points;
     Style style = line;
+    std::optional<int> colour;  ///< one of the style sheet's six; else the next
   };
   std::string caption, x_label, y_label;
   std::vector<Series> series;

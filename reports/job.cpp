@@ -187,7 +187,8 @@ tiling::JobEnd code_reports(const mpi::Comm& comm, const mpi::Placement& placeme
        .device = compute.describe(),
        .notices = {"This page and predictions.csv quote the reports. Guard them as you do those."},
        .lists_slides = false,
-       .of_images = false},
+       .of_images = false,
+       .units = "Reports"},
       io::json_text(settings),
       {threads, compute.device == tiling::Device::cuda ? std::min(kGpuLanes, threads) : threads, 0}};
   Coding coding(job, compute, classifier, options);

@@ -77,6 +77,7 @@ struct Description {
   std::vector<std::string> notices;  ///< for the top of the report
   bool lists_slides = true;          ///< in the report
   bool of_images = true;             ///< whether inputs have sizes, scales and tiles
+  const char* units = "Tiles";       ///< of its work
   bool gives_density = true;         ///< whether things in an area of tissue are worth reporting
   bool has_rounds = false;
 };

@@ -143,7 +143,7 @@ void add_times(Report& report, const JobRecord& job, const JobSummary& summary) 
                       {"Host"},
                       {"Device"},
                       {"Threads", true},
-                      {job.description.of_images ? "Tiles" : "Reports", true},
+                      {job.description.units, true},
                       {"Peak memory", true}});
   for (std::size_t i = 0; i < summary.ranks.size(); ++i) {
     const RankRecord& rank = summary.ranks[i];

@@ -1,0 +1,93 @@
+// The command dmr.
+#include "cli/job.hpp"
+#include "dmr/job.hpp"
+
+namespace oncoscale::cli {
+
+namespace {
+
+void add_dmr_options(Options& options) {
+  options.add_many("case", "FILE...",
+                   "methylation calls, a file for each sample; FILE:PREFIX for columns of a matrix");
+  options.add_many("control", "FILE...", "likewise");
+  options.add("samples", "SHEET", "in place of those, a table with the columns file and group");
+  options.add("case-group", "NAME", "what the sheet calls its cases (default: case, tumour or treated)");
+  options.add("control-group", "NAME", "and its controls (default: control, normal or untreated)");
+  options.add("input-format", "F", "auto, or: " + join(dmr::format_names(), ", "), "auto");
+  options.add("signal", "S", "mc or hmc, in formats that have both", "mc");
+  options.add("strands", "S", "keep a CpG's two cytosines apart, or fold them together", "keep");
+  options.add(
+      "min-coverage", "N",
+      fmt::format("reads that a call needs (default: 1, or {} for dhunter)", dmr::DhunterOptions::kCoverage));
+  options.add("genes", "FILE", "GTF or GFF3, to name each region's nearest gene");
+  options.add("method", "M", "scan, which controls errors, or dhunter", "scan");
+
+  const dmr::DmrOptions usual;
+  const auto add = [&](const char* name, const char* placeholder, const char* help, auto value) {
+    options.add(name, placeholder, fmt::format("{} (default: {:g})", help, static_cast<double>(value)));
+  };
+  options.section("Of the scan");
+  add("fdr", "Q", "the false discovery rate; 1 gives every candidate", usual.fdr);
+  add("min-difference", "D", "between the groups' mean levels", usual.scan.least_difference);
+  add("min-cpgs", "N", "in a region", usual.scan.fewest_cpgs);
+  add("max-gap", "BASES", "between neighbouring CpGs of a region", usual.scan.widest_gap);
+  const dmr::DhunterOptions rule;
+  options.section("Of dhunter");
+  add("level", "L", "windows have 2 to this power of bases", rule.level);
+  add("threshold", "T", "between the groups' mean coefficients", rule.threshold);
+  add("density", "PERCENT", "of a window's bases that a sample must cover, to count", rule.density);
+  add("min-samples", "PERCENT", "of each group that must count", rule.samples);
+  options.section("Output");
+  add_job_options(options, kText | kGpu);
+}
+
+dmr::DmrOptions read_dmr_options(const Options& options) {
+  const bool hunts = options.choice("method", {"scan", "dhunter"}) == 1;
+  for (const char* name : hunts ? std::array{"fdr", "min-difference", "min-cpgs", "max-gap"}
+                                : std::array{"level", "threshold", "density", "min-samples"}) {
+    if (options.has(name)) fail<UsageError>("--{} belongs to --method {}", name, hunts ? "scan" : "dhunter");
+  }
+  dmr::DmrOptions chosen{
+      static_cast<dmr::Signal>(options.choice("signal", {"mc", "hmc"})),
+      {options.choice("strands", {"keep", "fold"}) == 1,
+       options.integer("min-coverage", 1, 60'000).value_or(hunts ? dmr::DhunterOptions::kCoverage : 1)}};
+  chosen.fdr = options.number("fdr", 0, 1).value_or(chosen.fdr);
+  chosen.scan = {options.integer("max-gap", 1, 100'000).value_or(chosen.scan.widest_gap),
+                 options.integer("min-cpgs", 1, 100'000).value_or(chosen.scan.fewest_cpgs),
+                 options.number("min-difference", 0, 1).value_or(chosen.scan.least_difference)};
+  if (const dmr::DhunterOptions rule; hunts) {
+    chosen.dhunter = {options.integer("level", 1, 10).value_or(rule.level),
+                      options.number("threshold", 0, 32).value_or(rule.threshold),
+                      options.number("density", 0.01, 100).value_or(rule.density),
+                      options.number("min-samples", 0, 100).value_or(rule.samples)};
+  }
+  chosen.genes = options.text("genes");
+  return chosen;
+}
+
+}  // namespace
+
+ExitCode dmr(const Arguments& arguments) {
+  Options options(
+      "dmr", "--case FILE... --control FILE... -o DIR [OPTION...]",
+      "Finds regions whose methylation differs between two groups. Differences are case minus control.");
+  add_dmr_options(options);
+  return run_job(options, arguments, [&](const Job& job) {
+    dmr::DmrOptions chosen;
+    job.comm.together([&] {
+      static_cast<void>(options.operands(0, 0));
+      chosen = read_dmr_options(options);
+    });
+    const std::vector<dmr::Sample> samples = dmr::unpack_samples(job.comm.from_root([&] {
+      std::vector<std::string> formats = dmr::format_names();
+      formats.insert(formats.begin(), "auto");
+      const std::size_t format = options.choice("input-format", formats);
+      return dmr::pack_samples(dmr::find_samples(
+          {options.many("case"), options.many("control"), options.text("samples"), options.text("case-group"),
+           options.text("control-group"), format == 0 ? "" : formats[format]}));
+    }));
+    return dmr::find_regions(job.comm, job.placement, job.options, job.compute, samples, chosen);
+  });
+}
+
+}  // namespace oncoscale::cli

@@ -1,0 +1,88 @@
+#pragma once
+
+// Case against control, as running sums over the sites that both cover, so that a window costs the same at
+// any size. A call is taken as its level's distance from the site's pooled level, in binomial standard
+// deviations of one read. Unlike an arcsine or a logit, that has no bias at low coverage, so depth cannot
+// pass for a difference.
+#include <array>
+
+#include "dmr/sites.hpp"
+
+namespace oncoscale::dmr {
+
+/// A call's weight: its coverage, discounted for `dispersion`, the correlation between reads of one site.
+inline double weight_of(double coverage, double dispersion) {
+  return coverage / (1 + (coverage - 1) * dispersion);
+}
+
+class Contrast {
+ public:
+  Contrast(const Sites& sites, double dispersion, int64_t widest_gap);
+
+  /// Of some sites. With independent calls and no difference, `score` has mean 0 and variance `weight`.
+  struct Sums {
+    double score = 0, weight = 0;
+    double spread =
+        0;  ///< of weight times a read's standard deviation: what a shift in log-odds adds to `score`
+    double expected = 0;             ///< what the replicates' squared scores would then add up to
+    double cases = 0, controls = 0;  ///< of weight times level
+
+    /// How much the variance of `score` grows, for each unit of variance in shifts that are a sample's own.
+    [[nodiscard]] double exposure() const { return spread * spread / weight; }
+  };
+  /// How far replicates differ in a window, as a multiple of what independent calls would give.
+  struct Scatter {
+    double ratio = 0, degrees = 0;
+  };
+
+  /// Sites with no wide gap between them, as [first, last) of those that both groups cover.
+  [[nodiscard]] const std::vector<std::pair<int64_t, int64_t>>& runs() const { return runs_; }
+  [[nodiscard]] int64_t size() const { return std::ssize(positions_); }
+  [[nodiscard]] int64_t position(int64_t site) const { return positions_[site]; }
+
+  [[nodiscard]] Sums sums(int64_t first, int64_t last) const {
+    const Sums& a = sums_[first];
+    const Sums& b = sums_[last];
+    return {b.score - a.score,       b.weight - a.weight, b.spread - a.spread,
+            b.expected - a.expected, b.cases - a.cases,   b.controls - a.controls};
+  }
+  /// The sandwich estimate, with each sample as a cluster, so any correlation along a sample is allowed for.
+  [[nodiscard]] Scatter scatter(int64_t first, int64_t last) const;
+
+ private:
+  int64_t samples_, cases_;
+  std::vector<int64_t> positions_;
+  std::vector<std::pair<int64_t, int64_t>> runs_;
+  std::vector<Sums> sums_;  // of the sites before each
+  std::vector<double>
+      residuals_;  // (sites + 1, samples), likewise: each sample's part of the score, less its group's
+};
+
+/// Haar windows, in CpGs: the powers of two and the sizes between them, each at a few shifts.
+struct Scale {
+  int64_t size, stride;
+};
+inline constexpr std::array<Scale, 12> kScales{{{4, 2},
+                                                {6, 3},
+                                                {8, 2},
+                                                {12, 3},
+                                                {16, 4},
+                                                {24, 6},
+                                                {32, 8},
+                                                {48, 12},
+                                                {64, 16},
+                                                {96, 24},
+                                                {128, 32},
+                                                {256, 64}}};
+
+/// Calls use(first, last). The last window of a run ends with it.
+template <class Use>
+void for_each_window(const Contrast& contrast, Scale scale, Use use) {
+  for (const auto& [begin, end] : contrast.runs()) {
+    for (int64_t last = begin + scale.size; end - begin >= scale.size && last < end + scale.stride;
+         last += scale.stride)
+      use(std::min(last, end) - scale.size, std::min(last, end));
+  }
+}
+
+}  // namespace oncoscale::dmr

@@ -1,0 +1,5 @@
+if(ONCOSCALE_HAS_CUDA)
+  oncoscale_library(haar haar.cu PRIVATE CUDA::cudart_static)
+else()
+  oncoscale_library(haar absent.cpp PRIVATE oncoscale::core)
+endif()

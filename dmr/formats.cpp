@@ -1,0 +1,196 @@
+#include "dmr/formats.hpp"
+
+#include "io/line_reader.hpp"
+#include "io/table.hpp"
+
+namespace oncoscale::dmr {
+
+namespace {
+
+constexpr std::int64_t kMostHeaderLines = 1000;
+
+const std::vector<Layout>& layouts() {
+  static const std::vector<Layout> kLayouts{
+      {.name = "bismark-cov",
+       .end = 2,
+       .base = 1,
+       .methylated = 4,
+       .unmethylated = 5,
+       .level = 3,
+       .columns = 6},
+      {.name = "bismark-zero-cov", .end = 2, .methylated = 4, .unmethylated = 5, .level = 3, .columns = 6},
+      {.name = "methyldackel", .end = 2, .methylated = 4, .unmethylated = 5, .level = 3, .columns = 6},
+      {.name = "bismark-report",
+       .base = 1,
+       .strand = 2,
+       .context = 5,
+       .methylated = 3,
+       .unmethylated = 4,
+       .columns = 6},
+      {.name = "bismark-zero-report",
+       .strand = 2,
+       .context = 5,
+       .methylated = 3,
+       .unmethylated = 4,
+       .columns = 6},
+      {.name = "bedgraph", .end = 2, .level = 3, .columns = 4},
+      {.name = "bedgraph-percent", .end = 2, .level = 3, .full_level = 100, .columns = 4},
+      {.name = "bedmethyl",
+       .end = 2,
+       .strand = 5,
+       .modification = 3,
+       .coverage = 9,
+       .level = 10,
+       .columns = 11},
+      {.name = "modkit",
+       .end = 2,
+       .strand = 5,
+       .modification = 3,
+       .methylated = 11,
+       .coverage = 9,
+       .level = 10,
+       .columns = 18},
+      {.name = "modbam2bed",
+       .end = 2,
+       .strand = 5,
+       .modification = 3,
+       .methylated = 12,
+       .unmethylated = 11,
+       .level = 10,
+       .columns = 14},
+      {.name = "methylkit",
+       .contig = 1,
+       .position = 2,
+       .base = 1,
+       .strand = 3,
+       .coverage = 4,
+       .level = 5,
+       .columns = 7},
+      {.name = "dss", .base = 1, .methylated = 3, .coverage = 2, .columns = 4},
+      {.name = "hmapper", .contig = -1, .position = 0, .methylated = 3, .unmethylated = 1, .columns = 7},
+      {.name = "metilene", .base = 1, .level = 2, .columns = 3}};
+  return kLayouts;
+}
+
+Layout layout_named(const std::string& name) {
+  return *std::ranges::find(layouts(), name, &Layout::name);
+}
+
+char separator_of(std::string_view line) {
+  for (const char separator : {'\t', ';'}) {
+    if (std::ranges::count(line, separator) >= 2) return separator;
+  }
+  return std::ranges::count(line, ',') >= 2 && std::ranges::count(line, ',') >= std::ranges::count(line, ' ')
+             ? ','
+             : ' ';
+}
+
+std::int64_t count_numbers(const Fields& fields) {
+  return std::ranges::count_if(fields, [](std::string_view field) { return to_number(field).has_value(); });
+}
+
+/// Titles and headers have at most a few numbers among their words.
+bool is_row(const Fields& fields, char separator) {
+  const std::int64_t filled =
+      std::ranges::count_if(fields, [](std::string_view field) { return !is_missing(field); });
+  return fields.size() >= 3 &&
+         std::ranges::any_of(std::span(fields).first(3),
+                             [](auto field) { return to_count(field).has_value(); }) &&
+         (separator != ' ' || fields.size() >= 4 || count_numbers(fields) >= 2) &&
+         5 * count_numbers(fields) >= 2 * filled;
+}
+
+int find_column(const std::vector<std::string>& header, const io::ColumnNames& names) {
+  const auto found =
+      std::ranges::find_first_of(header, names, std::equal_to<std::string_view>(), io::column_name);
+  return found == header.end() ? -1 : static_cast<int>(found - header.begin());
+}
+
+/// DSS's table, in any order of columns.
+std::optional<Layout> named_counts(const std::vector<std::string>& header) {
+  Layout layout = layout_named("dss");
+  layout.contig = find_column(header, {"chr", "chrom", "chromosome"});
+  layout.position = find_column(header, {"pos", "position"});
+  layout.coverage = find_column(header, {"n", "total", "coverage"});
+  layout.methylated = find_column(header, {"x", "meth", "methylated"});
+  layout.columns = header.size();
+  if (std::min({layout.contig, layout.position, layout.coverage, layout.methylated}) < 0) return std::nullopt;
+  return layout;
+}
+
+/// Empty if it is none.
+std::string guess_format(const Fields& row, const std::vector<std::string>& header, std::string_view track) {
+  const auto is_strand = [&](std::size_t i, std::string_view marks) {
+    return i < row.size() && row[i].size() == 1 && marks.find(row[i][0]) != std::string_view::npos;
+  };
+  if (named_counts(header)) return "dss";
+  if (row.size() == 7 && is_strand(3, "FR+-")) return "methylkit";
+  if (header.size() == row.size() && find_column(header, {"pos", "position"}) == 1 && !is_strand(2, "+-"))
+    return "metilene";
+  if (row.size() >= 6 && is_strand(2, "+-")) return "bismark-report";
+  if (row.size() >= 11 && is_strand(5, "+-.")) {
+    if (row.size() >= 18) return "modkit";
+    return row.size() >= 14 && to_count(row[11]) && to_count(row[12]) ? "modbam2bed" : "bedmethyl";
+  }
+  if (row.size() == 7 && std::ranges::all_of(row, [](auto field) { return to_count(field).has_value(); }))
+    return "hmapper";
+  const std::int64_t width = to_count(row[2]).value_or(-9) - to_count(row[1]).value_or(0);
+  if (row.size() == 6)
+    return width == 0 ? "bismark-cov" : track.empty() ? "bismark-zero-cov" : "methyldackel";
+  if (row.size() == 4) return !track.empty() || (width >= 1 && width <= 3) ? "bedgraph" : "dss";
+  return "";
+}
+
+}  // namespace
+
+std::vector<std::string> format_names() {
+  std::vector<std::string> names;
+  for (const Layout& layout : layouts()) names.push_back(layout.name);
+  return names;
+}
+
+FileForm recognise(const io::fs::path& file, const std::string& format, Signal signal) {
+  io::LineReader lines(file);
+  FileForm form;
+  std::string track;
+  Fields row;
+  for (;;) {
+    const std::optional<std::string_view> line = lines.next();
+    if (!line || lines.number() > kMostHeaderLines)
+      fail("{}: it holds no rows of methylation calls", file.string());
+    form.separator = separator_of(*line);
+    split_fields(*line, form.separator, row);
+    if (!is_remark(*line) && is_row(row, form.separator)) break;
+    if (line->starts_with("track ")) track = *line;
+    if (row.size() >= 3 && !line->starts_with("track ") && !row[1].empty()) form.header = *line;
+  }
+  form.first_line = lines.number();
+  while (form.header.empty() && row.back().empty()) row.pop_back();
+
+  Fields titles;
+  split_fields(form.header, separator_of(form.header), titles);
+  std::vector<std::string> header(titles.begin(), titles.end());
+  if (header.size() + 1 == row.size()) header.insert(header.begin(), "");  // R gives its row names no title
+  const std::string name = format.empty() ? guess_format(row, header, track) : format;
+  if (name.empty())
+    lines.fail_here(fmt::format(
+        "a row of {} columns is in no format that is known; --input-format can name one", row.size()));
+  form.layout = name == "dss" ? named_counts(header).value_or(layout_named(name)) : layout_named(name);
+  if (row.size() < form.layout.columns)
+    lines.fail_here(
+        fmt::format("the row has {} columns, but {} has {}", row.size(), name, form.layout.columns));
+
+  if (name == "bedgraph" &&
+      (track.find("coverage levels") != std::string::npos || track.find("logit") != std::string::npos))
+    fail(
+        "{}: its track line says that it holds coverage or logits; run MethylDackel without --counts or "
+        "--logit",
+        file.string());
+  if (name == "hmapper" && signal == Signal::hmc)
+    std::tie(form.layout.methylated, form.layout.unmethylated) = std::pair(6, 4);
+  for (std::size_t i = 2; name == "metilene" && i < row.size(); ++i)
+    form.samples.push_back(i < header.size() ? header[i] : std::to_string(i - 1));
+  return form;
+}
+
+}  // namespace oncoscale::dmr

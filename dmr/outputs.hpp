@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+
+#include "dmr/findings.hpp"
+#include "io/text_file.hpp"
+
+namespace oncoscale::dmr {
+
+void write_bed(const io::fs::path& path, const Findings& findings);
+void write_table(const io::fs::path& path, const Findings& findings);
+void write_gff(const io::fs::path& path, const Findings& findings);
+
+/// The two groups' pooled levels at a piece's own sites, in thousandths, or -1 for no reads.
+struct TrackPiece {
+  explicit TrackPiece(const Sites& sites);
+  explicit TrackPiece(Unpacker& fields)
+      : contig(fields.get<int64_t>()),
+        positions(fields.get<std::vector<int64_t>>()),
+        levels(fields.get<decltype(levels)>()) {}
+
+  void pack(Packer& packer) const { packer.put(contig, positions, levels); }
+  /// How many sites both cover.
+  [[nodiscard]] int64_t shared() const;
+
+  int64_t contig;
+  std::vector<int64_t> positions;
+  std::vector<std::array<std::int16_t, 2>> levels;
+};
+
+/// One group's bedGraph.
+class TrackFile {
+ public:
+  TrackFile(const io::fs::path& path, bool of_cases);
+
+  void add(const std::string& contig, const TrackPiece& piece);
+  void close() { file_.close(); }
+
+ private:
+  io::TextFile file_;
+  bool of_cases_;
+};
+
+}  // namespace oncoscale::dmr

@@ -1,0 +1,222 @@
+#include "dmr/report.hpp"
+
+#include <cmath>
+#include <set>
+
+namespace oncoscale::dmr {
+
+namespace {
+
+using io::Plot;
+using io::Report;
+
+constexpr std::size_t kListedRegions = 20, kDrawnRegions = 9, kMostDrawnSamples = 24;
+constexpr int64_t kMostDrawnPoints = 80;
+constexpr float kLeastCorrelatedCoverage = 5;
+constexpr int kCaseColour = 4, kControlColour = 3, kFaintColour = 5;
+
+std::string place_of(const Findings& findings, const Region& region) {
+  return fmt::format("{}:{}-{}", findings.contig_of(region), with_commas(region.begin + 1),
+                     with_commas(region.end));
+}
+
+/// The first of each group, if there are too many to draw.
+std::vector<int64_t> drawn_samples(const Study& study) {
+  std::vector<int64_t> drawn;
+  for (int64_t i = 0; i < std::ssize(study.samples()); ++i) {
+    if (static_cast<std::size_t>(i < study.cases() ? i : i - study.cases()) < kMostDrawnSamples / 2)
+      drawn.push_back(i);
+  }
+  return drawn;
+}
+
+/// Only the first of each group is named in the legend.
+Plot::Series series_of(const Study& study, int64_t sample) {
+  return {.name = sample == 0               ? "case"
+                  : sample == study.cases() ? "control"
+                                            : "",
+          .colour = sample < study.cases() ? kCaseColour : kControlColour};
+}
+
+Plot coverage_plot(const Study& study) {
+  Plot plot{"Coverage of each sample, up to 99 reads", "reads", "% of its sites"};
+  for (const int64_t sample : drawn_samples(study)) {
+    const Spill::Totals& totals = study.spills()[sample].totals;
+    Plot::Series& series = plot.series.emplace_back(series_of(study, sample));
+    int64_t left = totals.calls;
+    for (std::size_t depth = 1; study.spills()[sample].reading.has_counts &&
+                                depth + 1 < totals.depths.size() && left > totals.calls / 500;
+         left -= totals.depths[depth++])
+      series.points.push_back({static_cast<double>(depth), 100.0 * static_cast<double>(totals.depths[depth]) /
+                                                               static_cast<double>(totals.calls)});
+  }
+  return plot;
+}
+
+/// Points that would hide each other are drawn once.
+Plot volcano_plot(const Findings& findings) {
+  Plot plot{"Every candidate region",
+            "case minus control",
+            findings.has_p ? "−log10 p" : "size of the statistic",
+            {{"not called", {}, Plot::Series::dots, kFaintColour},
+             {"hyper", {}, Plot::Series::dots, kCaseColour},
+             {"hypo", {}, Plot::Series::dots, kControlColour}}};
+  const auto height = [&](const Region& region) {
+    return findings.has_p ? -std::log10(region.p) : std::abs(region.statistic);
+  };
+  double highest = 1e-9;
+  for (const Region& region : findings.candidates.list) highest = std::max(highest, height(region));
+  std::set<std::array<int64_t, 3>> drawn;
+  for (std::size_t i = 0; i < findings.candidates.list.size(); ++i) {
+    const Region& region = findings.candidates.list[i];
+    const int kind = !std::ranges::binary_search(findings.called, i) ? 0 : region.difference() > 0 ? 1 : 2;
+    if (drawn
+            .insert(
+                {kind, std::llround(100 * region.difference()), std::llround(120 * height(region) / highest)})
+            .second)
+      plot.series[kind].points.push_back({region.difference(), height(region)});
+  }
+  return plot;
+}
+
+/// A long region is drawn in bins of sites.
+Plot region_plot(const Findings& findings, const Region& region) {
+  const Study& study = findings.study;
+  const Sites sites = study.load(study.piece_at(region.contig, region.begin));
+  const int64_t flank = std::max<int64_t>(300, (region.end - region.begin) / 2);
+  const int64_t first = sites.find(region.begin - flank);
+  const int64_t last = sites.find(region.end + flank);
+  const int64_t bin = ceil_div(last - first, kMostDrawnPoints);
+  Plot plot{fmt::format("{}{}", place_of(findings, region),
+                        bin > 1 ? fmt::format(", in bins of {} CpGs", bin) : ""),
+            "bases from its start", "methylation"};
+  for (const int64_t sample : drawn_samples(study)) {
+    Plot::Series& series = plot.series.emplace_back(series_of(study, sample));
+    for (int64_t site = first; site < last; site += bin) {
+      const int64_t end = std::min(last, site + bin);
+      Counts sum;
+      for (int64_t i = site; i < end; ++i) sum += sites.at(i)[sample];
+      if (sum.coverage > 0)
+        series.points.push_back(
+            {static_cast<double>(sites.positions[(site + end) / 2] - region.begin), sum.level()});
+    }
+  }
+  for (const auto x : {0.0, static_cast<double>(region.end - region.begin)})
+    plot.series.push_back({"", {{x, 0}, {x, 1}}, Plot::Series::dashed, kFaintColour});
+  return plot;
+}
+
+void add_regions(Report& report, const Findings& findings) {
+  std::vector<Region> best;
+  for (const std::size_t i : findings.called) best.push_back(findings.candidates.list[i]);
+  std::ranges::stable_sort(
+      best, {}, [](const Region& region) { return std::pair(region.p, -std::abs(region.statistic)); });
+  best.resize(std::min(best.size(), kListedRegions));
+  if (best.empty()) return;
+  report.heading("The strongest regions");
+  std::vector<Report::Column> columns{{"Place"},         {"CpGs", true},       {"Case", true},
+                                      {"Control", true}, {"Difference", true}, {"q", true}};
+  if (findings.genes != nullptr) columns.push_back({"Nearest gene"});
+  report.begin_table(columns);
+  std::vector<Plot> plots;
+  for (const Region& region : best) {
+    const auto [gene, distance] = findings.gene_near(region);
+    std::vector<Report::Cell> cells{
+        {place_of(findings, region)},
+        {with_commas(region.cpgs)},
+        {fmt::format("{:.2f}", region.case_mean)},
+        {fmt::format("{:.2f}", region.control_mean)},
+        {fmt::format("{:+.2f}", region.difference())},
+        {findings.has_p ? fmt::format("{:.2g}", region.q) : "none"},
+        {gene == nullptr ? ""
+         : distance == 0 ? gene->name
+                         : fmt::format("{}, {} bases away", gene->name, with_commas(distance))}};
+    cells.resize(columns.size());
+    report.row(cells);
+    if (plots.size() < kDrawnRegions) plots.push_back(region_plot(findings, region));
+  }
+  report.end_table();
+  report.plots(plots);
+}
+
+std::optional<double> correlation(const std::vector<Sites>& parts, int64_t first, int64_t second) {
+  std::array<double, 6> sums{};
+  for (const Sites& sites : parts) {
+    for (int64_t site = 0; site < sites.size(); ++site) {
+      const Counts a = sites.at(site)[first];
+      const Counts b = sites.at(site)[second];
+      if (std::min(a.coverage, b.coverage) < kLeastCorrelatedCoverage) continue;
+      const double x = a.level();
+      const double y = b.level();
+      sums = {sums[0] + 1, sums[1] + x, sums[2] + y, sums[3] + x * x, sums[4] + y * y, sums[5] + x * y};
+    }
+  }
+  const auto [n, x, y, xx, yy, xy] = sums;
+  const double product = (n * xx - x * x) * (n * yy - y * y);
+  return product > 0 ? std::optional((n * xy - x * y) / std::sqrt(product)) : std::nullopt;
+}
+
+void add_samples(Report& report, const Study& study, const std::vector<Sites>& parts) {
+  report.heading("Samples");
+  report.begin_table({{"", true},
+                      {"Name"},
+                      {"Group"},
+                      {"Format"},
+                      {"Sites", true},
+                      {"Mean coverage", true},
+                      {"Mean level", true}});
+  for (std::size_t i = 0; i < study.samples().size(); ++i) {
+    const auto& [file, reading, totals, contigs, chunks] = study.spills()[i];
+    const auto coverage = static_cast<double>(totals.coverage);
+    report.row({{std::to_string(i + 1)},
+                {study.samples()[i].name},
+                {study.samples()[i].is_case ? "case" : "control"},
+                {reading.format},
+                {with_commas(totals.calls)},
+                {reading.has_counts ? fmt::format("{:.1f}", coverage / static_cast<double>(totals.calls))
+                                    : "not given"},
+                {fmt::format("{:.3f}", static_cast<double>(totals.methylated) / coverage)}});
+  }
+  report.end_table();
+
+  report.subheading("Correlation");
+  report.paragraph(
+      "Pearson's, of levels at sites with five reads in both, in a sample of the genome. Replicates should "
+      "be closest.");
+  const std::vector<int64_t> drawn = drawn_samples(study);
+  std::vector<Report::Column> columns{{"Sample"}};
+  for (const int64_t sample : drawn) columns.push_back({std::to_string(sample + 1), true});
+  columns.pop_back();
+  report.begin_table(columns);
+  for (std::size_t row = 1; row < drawn.size(); ++row) {
+    std::vector<Report::Cell> cells(columns.size());
+    cells[0].text = fmt::format("{}. {}", drawn[row] + 1, study.samples()[drawn[row]].name);
+    for (std::size_t column = 0; column < row; ++column) {
+      const std::optional<double> r = correlation(parts, drawn[row], drawn[column]);
+      cells[1 + column] = {r ? fmt::format("{:.3f}", *r) : "none",
+                           (drawn[row] < study.cases()) == (drawn[column] < study.cases())
+                               ? Report::Tone::good
+                               : Report::Tone::plain};
+    }
+    report.row(cells);
+  }
+  report.end_table();
+}
+
+}  // namespace
+
+void add_findings(Report& report, const Findings& findings, const std::vector<Sites>& parts) {
+  const auto hyper = std::ranges::count_if(
+      findings.called, [&](std::size_t i) { return findings.candidates.list[i].difference() > 0; });
+  report.figures({{with_commas(std::ssize(findings.called)), "regions"},
+                  {with_commas(hyper), "more methylated in cases"},
+                  {with_commas(std::ssize(findings.called) - hyper), "less methylated in cases"},
+                  {with_commas(findings.shared_sites), "sites in both groups"}});
+  for (const std::string& warning : findings.warnings)
+    report.paragraph("Warning: " + warning + ".", Report::Tone::warning);
+  report.plots({volcano_plot(findings), coverage_plot(findings.study)});
+  add_regions(report, findings);
+  add_samples(report, findings.study, parts);
+}
+
+}  // namespace oncoscale::dmr
