@@ -23,6 +23,13 @@ double penalty_of(Scale scale) {
   return kScales.size() / (density * static_cast<double>(scale.stride));
 }
 
+/// Groups cannot differ much where their pooled level m is near 0 or 1, as it is in most of a genome, so few
+/// errors are spent there: 1 / (4m(1 - m))^2. The pooled level does not depend on which group is which.
+double penalty_of(const Contrast::Sums& sums) {
+  const double deviation = 2 * sums.spread / sums.weight;
+  return 1 / (deviation * deviation * deviation * deviation);
+}
+
 struct Seed {
   double merit;  // falls with the penalised p-value, and costs far less
   int64_t first, last;
@@ -101,13 +108,14 @@ double scan(const Sites& sites, const Noise& noise, const ScanOptions& options, 
   std::vector<Seed> seeds;
   double by_chance = 0;
   for (std::size_t scale = 0; scale < kScales.size(); ++scale) {
-    const double penalty = penalty_of(kScales[scale]);
+    const double of_scale = penalty_of(kScales[scale]);
     const Noise::Prior& prior = noise.priors[scale];
     const double least_t = quantile(
-        complement(StudentsT(prior.degrees + static_cast<double>(sites.samples)), kCandidateP / penalty / 2));
+        complement(StudentsT(prior.degrees + static_cast<double>(sites.samples)), kCandidateP / of_scale / 2));
     for_each_window(contrast, kScales[scale], [&](int64_t first, int64_t last) {
-      by_chance += kCandidateP / penalty;
       const Contrast::Sums sums = contrast.sums(first, last);
+      const double penalty = of_scale * penalty_of(sums);
+      by_chance += kCandidateP / penalty;
       const Contrast::Scatter scatter = prior.moderate(sums, contrast.scatter(first, last));
       const double square = sums.score * sums.score / (sums.weight * scatter.ratio);
       if (square < least_t * least_t) return;

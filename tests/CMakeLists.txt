@@ -16,7 +16,7 @@ endfunction()
 
 # On a GPU host the check runs from the top of a checkout that may lie anywhere.
 set(models $<IF:$<BOOL:${ONCOSCALE_DEVICE_ONLY}>,models,${PROJECT_SOURCE_DIR}/models>)
-oncoscale_tests(gpu_check nn/gpu_test.cpp LIBRARIES test_networks)
+oncoscale_tests(gpu_check dmr/gpu_test.cpp nn/gpu_test.cpp LIBRARIES oncoscale::haar test_networks)
 target_compile_definitions(gpu_check PRIVATE ONCOSCALE_MODELS="${models}")
 if(ONCOSCALE_DEVICE_ONLY)
   target_link_options(gpu_check PRIVATE -static-libstdc++ -static-libgcc -s)
@@ -33,8 +33,8 @@ target_link_libraries(faults PRIVATE oncoscale_settings ${CMAKE_DL_LIBS})
 
 add_library(test_support STATIC support/command.cpp support/files.cpp support/mock_server.cpp support/plain_edges.cpp
   support/plain_search.cpp support/process.cpp
-  support/servers.cpp support/slides.cpp support/stores.cpp support/training.cpp)
-target_link_libraries(test_support PUBLIC oncoscale::cbir oncoscale::edge oncoscale::training test_networks OpenCV
+  support/servers.cpp support/slides.cpp support/stores.cpp support/studies.cpp support/training.cpp)
+target_link_libraries(test_support PUBLIC oncoscale::cbir oncoscale::dmr oncoscale::edge oncoscale::training test_networks OpenCV
   TIFF::TIFF HDF5::HDF5 MPI::MPI_CXX)
 target_compile_definitions(test_support PRIVATE
   ONCOSCALE_PROGRAM="$<TARGET_FILE:oncoscale>" ONCOSCALE_FAULTS="$<TARGET_FILE:faults>"
@@ -44,7 +44,7 @@ target_compile_definitions(test_support PRIVATE
 oncoscale_tests(unit_tests
   cbir/matcher_test.cpp edge/canny_test.cpp edge/linking_test.cpp
   classification/regions_test.cpp core/core_test.cpp detection/annotations_test.cpp detection/locate_test.cpp
-  detection/matching_test.cpp io/download_test.cpp io/gzip_test.cpp io/inputs_test.cpp
+  detection/matching_test.cpp dmr/methods_test.cpp dmr/reader_test.cpp io/download_test.cpp io/gzip_test.cpp io/inputs_test.cpp
   io/jpeg_test.cpp io/output_set_test.cpp io/reduced_test.cpp
   io/region_test.cpp io/s3_test.cpp io/slide_test.cpp io/table_test.cpp
   mpi/dealer_test.cpp nn/backend_test.cpp nn/calibration_test.cpp nn/import_test.cpp nn/learner_test.cpp
@@ -57,7 +57,7 @@ set_source_files_properties(training/optimiser_test.cpp
   PROPERTIES COMPILE_DEFINITIONS ONCOSCALE_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 oncoscale_tests(command_tests cli/detect_test.cpp cli/precision_test.cpp cli/promises_test.cpp cli/real_data_test.cpp
   cli/store_test.cpp cli/tile_promises_test.cpp cli/tile_test.cpp cli/train_promises_test.cpp cli/train_test.cpp
-  cli/edges_test.cpp cli/reports_test.cpp cli/round_promises_test.cpp cli/search_test.cpp cli/transfer_test.cpp
+  cli/dmr_test.cpp cli/edges_test.cpp cli/reports_test.cpp cli/round_promises_test.cpp cli/search_test.cpp cli/transfer_test.cpp
   LIBRARIES test_support OpenCV ZLIB::ZLIB)
 add_dependencies(command_tests oncoscale faults)
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include <cstdlib>
+
 #include <cstring>
 
 #include "core/threads.hpp"
@@ -13,20 +13,12 @@
 #include "tests/support/random_classifier.hpp"
 #include "tests/support/random_graph.hpp"
 #include "tests/support/text_lesson.hpp"
+#include "tests/support/gpu.hpp"
 
 namespace oncoscale::test {
 namespace {
 
 using nn::Precision;
-
-class GpuMachine : public testing::Test {
- protected:
-  void SetUp() override {
-    const nn::Gpus gpus = nn::find_gpus();
-    ASSERT_TRUE(gpus.count > 0 || std::getenv("ONCOSCALE_REQUIRE_GPU") == nullptr) << gpus.why_none;
-    if (gpus.count == 0) GTEST_SKIP() << gpus.why_none;
-  }
-};
 
 class Gpu : public GpuMachine, public testing::WithParamInterface<Precision> {
  protected:

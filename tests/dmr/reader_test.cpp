@@ -1,0 +1,125 @@
+#include "dmr/reader.hpp"
+
+#include <regex>
+
+#include "core/random.hpp"
+#include "dmr/genes.hpp"
+#include "io/gzip.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/studies.hpp"
+
+namespace oncoscale::test {
+namespace {
+
+using dmr::Signal;
+using testing::AllOf;
+using testing::ElementsAre;
+using Row = std::array<int64_t, 3>;  // position, methylated, coverage
+
+class Calls : public InFolder {
+ protected:
+  [[nodiscard]] std::vector<Row> read(std::string_view text, const std::string& format = "", Signal signal = Signal::mc) const {
+    std::vector<Row> rows;
+    dmr::read_calls({"s", put("methylation_map_mix_1.csv", text), true, format}, signal,
+                    [&](const dmr::Call& call) { rows.push_back({call.position, call.methylated, call.coverage}); });
+    return rows;
+  }
+  [[nodiscard]] std::string refusal(std::string_view text) const { return error_of([&] { std::ignore = read(text); }); }
+
+  const MadeStudy study{{.cpgs = 200}};
+};
+
+class Format : public Calls, public testing::WithParamInterface<std::string> {};
+
+TEST_P(Format, IsKnownByItsContentHoweverItWasSaved) {
+  const bool has_counts = !GetParam().starts_with("bedgraph") && GetParam() != "metilene";
+  std::vector<Row> wanted;
+  for (int64_t site = 0; site < study.sites.size(); ++site) {
+    const dmr::Counts counts = study.sites.at(site)[0];
+    const int64_t coverage = has_counts ? std::lround(counts.coverage) : dmr::kLevelSteps;
+    if (counts.coverage > 0) wanted.push_back({study.sites.positions[site], std::llround(double{counts.methylated} / counts.coverage * static_cast<double>(coverage)), coverage});
+  }
+  const std::string text = study.text(0, GetParam());
+  EXPECT_EQ(read(text), wanted);
+  EXPECT_EQ(read(text, GetParam()), wanted);
+  EXPECT_EQ(read(io::gzip_member(text.substr(0, 1000)) + io::gzip_member(text.substr(1000))), wanted);
+  EXPECT_EQ(read("\xEF\xBB\xBF# a remark\r\n\r\n" + std::regex_replace(text, std::regex("\n"), "\r\n")), wanted);
+  EXPECT_EQ(read(std::regex_replace(text, std::regex("\n"), "\r")), wanted);
+  EXPECT_EQ(read(std::regex_replace(text, std::regex("\t"), "  ")), wanted);
+  EXPECT_EQ(read("Methylation of patient 3\n" + text.substr(0, text.size() - 1)), wanted);
+}
+
+TEST_P(Format, DamagedGivesSoundCallsOrAnErrorThatNamesTheFile) {
+  const std::string good = MadeStudy({.cpgs = 6}).text(0, GetParam());
+  const std::array<std::string, 14> pieces{"\t", "\n", " ", "-", "1e308", "99999999999999999999", "nan", ".", ",", "\"", "0", "\r", std::string(1, '\0'), "4294967295"};
+  Random random(1);
+  int refused = 0;
+  for (int round = 0; round < 1500; ++round) {
+    std::string text = good;
+    for (auto edits = random.below(4); edits >= 0; --edits)
+      text.replace(random.below(std::ssize(text) + 1), random.below(5), pieces[random.below(pieces.size())]);
+    try {
+      for (const auto& [position, methylated, coverage] : read(text))
+        ASSERT_TRUE(position >= 0 && methylated >= 0 && methylated <= coverage && coverage > 0) << text;
+    } catch (const Error& error) {
+      ++refused;
+      ASSERT_THAT(error.what(), HasSubstr("methylation_map_mix_1.csv")) << text;
+    }
+  }
+  EXPECT_GT(refused, 100);
+}
+
+INSTANTIATE_TEST_SUITE_P(Each, Format,
+    testing::Values("bismark-cov", "bismark-zero-cov", "methyldackel", "bismark-report", "bedmethyl", "modkit", "modbam2bed", "methylkit", "dss", "hmapper", "bedgraph", "bedgraph-percent", "metilene"),
+    [](const auto& each) { return std::regex_replace(each.param, std::regex("-"), "_"); });
+
+TEST_F(Calls, TheSignalChoosesBetweenModifications) {
+  for (const char* format : {"modkit", "hmapper"}) {
+    std::vector<Row> wanted = read(study.text(0, format));
+    for (Row& row : wanted) row[1] = row[2] - row[1];
+    EXPECT_EQ(read(study.text(0, format), "", Signal::hmc), wanted) << format;
+  }
+}
+
+TEST_F(Calls, ANamedFormatSettlesWhatTheContentCannot) {
+  EXPECT_THAT(read("1\t9\t10\t1\n"), ElementsAre(Row{9, 10'000, 10'000}));
+  EXPECT_THAT(read("1\t9\t10\t1\n", "bedgraph-percent"), ElementsAre(Row{9, 100, 10'000}));
+  EXPECT_THAT(read("1\t9\t10\t1\n", "dss"), ElementsAre(Row{8, 1, 10}));
+  EXPECT_THAT(read("1\t9\t+\t3\t4\tCG\tCGA\n", "bismark-zero-report"), ElementsAre(Row{9, 3, 7}));
+}
+
+TEST_F(Calls, ASpreadsheetsOrRsTableIsRead) {
+  EXPECT_THAT(read("\"Chr\",\"Pos\",\"N\",\"X\"\n\"1\",\"chr2\",1e+05,7,3\n,,,\n"), ElementsAre(Row{99'999, 3, 7}));
+  EXPECT_THAT(read("1;5;5;42,9;3;4\n"), ElementsAre(Row{4, 3, 7}));
+}
+
+TEST_F(Calls, AFaultIsGivenWithItsLine) {
+  EXPECT_THAT(refusal("chr\tpos\tN\tX\n1\t5\t7\t3\n1\t9\t7\t8\n"), AllOf(HasSubstr(".csv, line 3"), HasSubstr("exceed the coverage")));
+  EXPECT_THAT(refusal("1\t5\t5\t50\t1\t1\n1\t7\t7\t50\tx\t1\n"), AllOf(HasSubstr("line 2"), HasSubstr("column 5 is 'x'")));
+  EXPECT_THAT(refusal("1\t5\t5\t50\t1\t1\n1\t7\t7"), AllOf(HasSubstr("line 2"), HasSubstr("cut short")));
+  EXPECT_THAT(refusal(""), HasSubstr("no rows"));
+  const std::string zipped = io::gzip_member(study.text(0, "dss"));
+  for (const std::size_t lost : {std::size_t{1}, zipped.size() / 2})
+    EXPECT_THAT(refusal(zipped.substr(0, zipped.size() - lost)), AllOf(HasSubstr(".csv, line "), HasSubstr("unexpected end")));
+}
+
+TEST_F(Calls, TheNearestGeneIsThatOfAPlainSearch) {
+  Random random(1);
+  std::vector<std::pair<int64_t, int64_t>> spans;
+  std::string text;
+  for (int i = 0; i < 40; ++i) {
+    const int64_t first = 1 + random.below(100'000);
+    spans.emplace_back(first, first + random.below(i % 10 == 0 ? 9000 : 900));
+    text += fmt::format("7\tx\tgene\t{}\t{}\t.\t+\t.\tgene_id \"G{}\";\n", first, spans.back().second, i);
+  }
+  const dmr::Genes genes(put("genes.gtf", text));
+  for (int64_t begin = 0; begin < 110'000; begin += 97) {
+    int64_t least = dmr::kMaxPosition;
+    for (const auto& [first, last] : spans) least = std::min(least, std::max<int64_t>({0, first - (begin + 50), begin + 1 - last}));
+    ASSERT_EQ(genes.nearest("chr7", begin, begin + 50).second, least) << begin;
+  }
+  EXPECT_EQ(genes.nearest("chr8", 0, 1).first, nullptr);
+}
+
+}  // namespace
+}  // namespace oncoscale::test

@@ -1,0 +1,28 @@
+#pragma once
+
+// Made-up methylation studies, and their files in each format.
+#include "dmr/reader.hpp"
+#include "dmr/sites.hpp"
+
+namespace oncoscale::test {
+
+struct StudyPlan {
+  int each = 3;  ///< samples in a group
+  int cpgs = 20'000, regions = 0;
+  double case_depth = 15, control_depth = 15;
+  double drift = 0.2;  ///< of a sample's own log-odds, over some tens of CpGs
+  int64_t start = 1000;
+  std::uint64_t seed = 1;
+};
+
+struct MadeStudy {
+  explicit MadeStudy(const StudyPlan& plan);
+
+  /// One sample in a format of dmr::format_names().
+  [[nodiscard]] std::string text(int sample, const std::string& format, const std::string& contig = "chr1") const;
+
+  dmr::Sites sites;
+  std::vector<dmr::Region> planted;
+};
+
+}  // namespace oncoscale::test
