@@ -41,30 +41,6 @@ void add_dmr_options(Options& options) {
   add_job_options(options, kText | kGpu);
 }
 
-dmr::DmrOptions read_dmr_options(const Options& options) {
-  const bool hunts = options.choice("method", {"scan", "dhunter"}) == 1;
-  for (const char* name : hunts ? std::array{"fdr", "min-difference", "min-cpgs", "max-gap"}
-                                : std::array{"level", "threshold", "density", "min-samples"}) {
-    if (options.has(name)) fail<UsageError>("--{} belongs to --method {}", name, hunts ? "scan" : "dhunter");
-  }
-  dmr::DmrOptions chosen{
-      static_cast<dmr::Signal>(options.choice("signal", {"mc", "hmc"})),
-      {options.choice("strands", {"keep", "fold"}) == 1,
-       options.integer("min-coverage", 1, 60'000).value_or(hunts ? dmr::DhunterOptions::kCoverage : 1)}};
-  chosen.fdr = options.number("fdr", 0, 1).value_or(chosen.fdr);
-  chosen.scan = {options.integer("max-gap", 1, 100'000).value_or(chosen.scan.widest_gap),
-                 options.integer("min-cpgs", 1, 100'000).value_or(chosen.scan.fewest_cpgs),
-                 options.number("min-difference", 0, 1).value_or(chosen.scan.least_difference)};
-  if (const dmr::DhunterOptions rule; hunts) {
-    chosen.dhunter = {options.integer("level", 1, 10).value_or(rule.level),
-                      options.number("threshold", 0, 32).value_or(rule.threshold),
-                      options.number("density", 0.01, 100).value_or(rule.density),
-                      options.number("min-samples", 0, 100).value_or(rule.samples)};
-  }
-  chosen.genes = options.text("genes");
-  return chosen;
-}
-
 }  // namespace
 
 ExitCode dmr(const Arguments& arguments) {
@@ -76,7 +52,8 @@ ExitCode dmr(const Arguments& arguments) {
     dmr::DmrOptions chosen;
     job.comm.together([&] {
       static_cast<void>(options.operands(0, 0));
-      chosen = read_dmr_options(options);
+      chosen = dmr::read_options(options, "--");
+      chosen.genes = options.text("genes");
     });
     const std::vector<dmr::Sample> samples = dmr::unpack_samples(job.comm.from_root([&] {
       std::vector<std::string> formats = dmr::format_names();

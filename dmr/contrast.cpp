@@ -34,7 +34,7 @@ Contrast::Contrast(const Sites& sites, double dispersion, int64_t widest_gap)
       after[i] = before[i];
       if (share == 0 || share == 1) continue;
       after[i] += weight * share * (levels[i] - means[group]) / (deviation * std::sqrt(1 - share));
-      sums.expected += weight * weight * share / totals[group];
+      sums.expected[group] += weight * weight * share / totals[group];
     }
     sums.score += weight * (means[0] - means[1]) / deviation;
     sums.weight += weight;
@@ -58,9 +58,15 @@ Contrast::Scatter Contrast::scatter(int64_t first, int64_t last) const {
     squares += residual * residual;
     differing[i < cases_ ? 0 : 1] += residual != 0 ? 1 : 0;
   }
-  const int degrees = std::max(0, differing[0] - 1) + std::max(0, differing[1] - 1);
-  return degrees == 0 ? Scatter()
-                      : Scatter{squares / sums(first, last).expected, static_cast<double>(degrees)};
+  const std::array<double, 2> expected = sums(first, last).expected;
+  double known = 0;
+  double doubt = 0;
+  for (int group = 0; group < 2; ++group) {
+    if (differing[group] < 2) continue;
+    known += expected[group];
+    doubt += expected[group] * expected[group] / (differing[group] - 1);
+  }
+  return doubt > 0 ? Scatter{squares / (expected[0] + expected[1]), known * known / doubt} : Scatter();
 }
 
 }  // namespace oncoscale::dmr

@@ -22,10 +22,10 @@ class Contrast {
   /// Of some sites. With independent calls and no difference, `score` has mean 0 and variance `weight`.
   struct Sums {
     double score = 0, weight = 0;
-    double spread =
-        0;  ///< of weight times a read's standard deviation: what a shift in log-odds adds to `score`
-    double expected = 0;             ///< what the replicates' squared scores would then add up to
-    double cases = 0, controls = 0;  ///< of weight times level
+    /// Of weight times a read's standard deviation: what a shift in log-odds adds to `score`.
+    double spread = 0;
+    std::array<double, 2> expected{};  ///< what each group's squared residuals would then add up to
+    double cases = 0, controls = 0;    ///< of weight times level
 
     /// How much the variance of `score` grows, for each unit of variance in shifts that are a sample's own.
     [[nodiscard]] double exposure() const { return spread * spread / weight; }
@@ -43,10 +43,12 @@ class Contrast {
   [[nodiscard]] Sums sums(int64_t first, int64_t last) const {
     const Sums& a = sums_[first];
     const Sums& b = sums_[last];
-    return {b.score - a.score,       b.weight - a.weight, b.spread - a.spread,
-            b.expected - a.expected, b.cases - a.cases,   b.controls - a.controls};
+    return {b.score - a.score,   b.weight - a.weight,
+            b.spread - a.spread, {b.expected[0] - a.expected[0], b.expected[1] - a.expected[1]},
+            b.cases - a.cases,   b.controls - a.controls};
   }
   /// The sandwich estimate, with each sample as a cluster, so any correlation along a sample is allowed for.
+  /// Its degrees are Satterthwaite's: a small group gives most of the variance, and says little of it.
   [[nodiscard]] Scatter scatter(int64_t first, int64_t last) const;
 
  private:
@@ -54,8 +56,8 @@ class Contrast {
   std::vector<int64_t> positions_;
   std::vector<std::pair<int64_t, int64_t>> runs_;
   std::vector<Sums> sums_;  // of the sites before each
-  std::vector<double>
-      residuals_;  // (sites + 1, samples), likewise: each sample's part of the score, less its group's
+  // (sites + 1, samples), likewise: each sample's part of the score, less its group's.
+  std::vector<double> residuals_;
 };
 
 /// Haar windows, in CpGs: the powers of two and the sizes between them, each at a few shifts.

@@ -14,6 +14,7 @@ struct Findings {
   bool has_p = true;
   int64_t shared_sites = 0;  ///< that both groups cover
   std::vector<std::string> warnings;
+  std::vector<std::vector<std::string>> sample_warnings;
 
   [[nodiscard]] const std::string& contig_of(const Region& region) const {
     return study.contigs()[region.contig].name;

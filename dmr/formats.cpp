@@ -35,12 +35,14 @@ const std::vector<Layout>& layouts() {
        .columns = 6},
       {.name = "bedgraph", .end = 2, .level = 3, .columns = 4},
       {.name = "bedgraph-percent", .end = 2, .level = 3, .full_level = 100, .columns = 4},
+      {.name = "bedgraph-fraction", .end = 2, .level = 3, .full_level = 1, .columns = 4},
       {.name = "bedmethyl",
        .end = 2,
        .strand = 5,
        .modification = 3,
        .coverage = 9,
        .level = 10,
+       .full_level = 100,
        .columns = 11},
       {.name = "modkit",
        .end = 2,
@@ -66,9 +68,16 @@ const std::vector<Layout>& layouts() {
        .coverage = 4,
        .level = 5,
        .columns = 7},
+      {.name = "methylkit-counts",
+       .end = 2,
+       .base = 1,
+       .strand = 3,
+       .methylated = 5,
+       .coverage = 4,
+       .columns = 7},
       {.name = "dss", .base = 1, .methylated = 3, .coverage = 2, .columns = 4},
       {.name = "hmapper", .contig = -1, .position = 0, .methylated = 3, .unmethylated = 1, .columns = 7},
-      {.name = "metilene", .base = 1, .level = 2, .columns = 3}};
+      {.name = "metilene", .base = 1, .level = 2, .full_level = 1, .columns = 3}};
   return kLayouts;
 }
 
@@ -124,7 +133,12 @@ std::string guess_format(const Fields& row, const std::vector<std::string>& head
     return i < row.size() && row[i].size() == 1 && marks.find(row[i][0]) != std::string_view::npos;
   };
   if (named_counts(header)) return "dss";
-  if (row.size() == 7 && is_strand(3, "FR+-")) return "methylkit";
+  if (row.size() == 7 && is_strand(3, "FR+-*")) {
+    // Its input starts with chr.base, chr and base; its own tables with chr, start and end.
+    const bool is_site = to_count(row[1]) && to_count(row[1]) == to_count(row[2]) &&
+                         !row[0].ends_with(fmt::format(".{}", row[2]));
+    return is_site ? "methylkit-counts" : "methylkit";
+  }
   if (header.size() == row.size() && find_column(header, {"pos", "position"}) == 1 && !is_strand(2, "+-"))
     return "metilene";
   if (row.size() >= 6 && is_strand(2, "+-")) return "bismark-report";
@@ -137,8 +151,9 @@ std::string guess_format(const Fields& row, const std::vector<std::string>& head
   const std::int64_t width = to_count(row[2]).value_or(-9) - to_count(row[1]).value_or(0);
   if (row.size() == 6)
     return width == 0 ? "bismark-cov" : track.empty() ? "bismark-zero-cov" : "methyldackel";
-  if (row.size() == 4) return !track.empty() || (width >= 1 && width <= 3) ? "bedgraph" : "dss";
-  return "";
+  if (row.size() != 4) return "";
+  if (!track.empty() || (width >= 1 && width <= 3)) return "bedgraph";
+  return width < 0 ? "dss" : "";  // else it could be a wide interval
 }
 
 }  // namespace
@@ -161,6 +176,8 @@ FileForm recognise(const io::fs::path& file, const std::string& format, Signal s
     form.separator = separator_of(*line);
     split_fields(*line, form.separator, row);
     if (!is_remark(*line) && is_row(row, form.separator)) break;
+    if (!is_remark(*line) && row.size() >= 4 && form.separator != ' ' && to_count(row[1]))
+      lines.fail_here("the row has a position, but words where its counts or level should be");
     if (line->starts_with("track ")) track = *line;
     if (row.size() >= 3 && !line->starts_with("track ") && !row[1].empty()) form.header = *line;
   }
@@ -186,6 +203,11 @@ FileForm recognise(const io::fs::path& file, const std::string& format, Signal s
         "{}: its track line says that it holds coverage or logits; run MethylDackel without --counts or "
         "--logit",
         file.string());
+  if (format.empty() && name == "bismark-zero-cov" &&
+      file.filename().string().find(".zero.") == std::string::npos)
+    form.doubt =
+        "its sites end after they start, so they were taken to count from 0; if they are Bismark's merged "
+        "CpGs, which count from 1, give --input-format bismark-cov";
   if (name == "hmapper" && signal == Signal::hmc)
     std::tie(form.layout.methylated, form.layout.unmethylated) = std::pair(6, 4);
   for (std::size_t i = 2; name == "metilene" && i < row.size(); ++i)

@@ -28,6 +28,7 @@ struct FileForm {
   std::int64_t first_line = 0;       ///< of its rows
   std::string header;                ///< which files that were joined end to end repeat
   std::vector<std::string> samples;  ///< the names of a matrix's columns, from `layout.level` on
+  std::string doubt;                 ///< of a guess that could be wrong
 };
 
 /// For --input-format.

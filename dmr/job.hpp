@@ -1,21 +1,10 @@
 #pragma once
 
-#include "dmr/dhunter.hpp"
-#include "dmr/scan.hpp"
-#include "dmr/study.hpp"
+#include "dmr/options.hpp"
 #include "tiling/compute.hpp"
 #include "tiling/slide_job.hpp"
 
 namespace oncoscale::dmr {
-
-struct DmrOptions {
-  Signal signal = Signal::mc;
-  SiteRules rules;
-  ScanOptions scan;
-  double fdr = 0.05;
-  std::optional<DhunterOptions> dhunter;  ///< in place of the scan
-  std::optional<std::string> genes;
-};
 
 /// Collective. A sample that cannot be read fails the job, because leaving it out would change every result.
 tiling::JobEnd find_regions(const mpi::Comm& comm, const mpi::Placement& placement,

@@ -14,7 +14,8 @@ constexpr double kLeastBase = 0.05;
 constexpr double kFewDegrees = 4;  // of a prior that could not be learnt at its own scale
 
 struct Observed {
-  double exposure, ratio, degrees;
+  double exposure, ratio;
+  double degrees;  // to a quarter, so that few values need a gamma function
 };
 
 /// By the method of moments, from pairs of calls of one group at one site.
@@ -100,7 +101,8 @@ Noise learn_noise(const std::vector<Sites>& parts, int64_t widest_gap) {
     for (std::size_t scale = 0; scale < kScales.size(); ++scale) {
       for_each_window(contrast, {kScales[scale].size, kScales[scale].size}, [&](int64_t first, int64_t last) {
         if (const auto [ratio, degrees] = contrast.scatter(first, last); degrees > 0)
-          observed[scale].push_back({contrast.sums(first, last).exposure(), ratio, degrees});
+          observed[scale].push_back(
+              {contrast.sums(first, last).exposure(), ratio, std::round(4 * degrees) / 4});
       });
     }
   }

@@ -11,12 +11,16 @@ namespace {
 constexpr std::size_t kLongestContig = 255;
 
 /// Of a bedMethyl name. Those of ENCODE and others, which are of no modification, suit either signal.
-bool is_wanted(std::string_view name, Signal signal) {
-  name = name.substr(0, name.find(','));  // modkit may add a motif
+bool is_wanted(std::string_view name, Signal signal, bool is_always_a_code) {
+  if (const std::size_t comma = name.find(','); comma != std::string_view::npos) {
+    const std::string_view motif = name.substr(comma + 1);  // modkit's, with the cytosine's offset in it
+    if (is_always_a_code && motif != "CG,0") return false;
+    name = name.substr(0, comma);
+  }
   if (name == "m" || name == "C" || name == "5mC" || name == "modC") return signal == Signal::mc;
   if (name == "h" || name == "5hmC") return signal == Signal::hmc;
   constexpr std::array<std::string_view, 9> kOthers{"a", "A", "f", "c", "21839", "6mA", "4mC", "5fC", "5caC"};
-  return std::ranges::find(kOthers, name) == kOthers.end();
+  return !is_always_a_code && std::ranges::find(kOthers, name) == kOthers.end();
 }
 
 class FileReader {
@@ -32,17 +36,20 @@ class FileReader {
     }
     if (sample.column >= 0) layout_.columns = 1 + (layout_.level += sample.column);
     if (layout_.contig < 0) name_from_file();
-    if (layout_.methylated < 0 && layout_.full_level == 0)
-      layout_.full_level = has_level_over_one() ? 100 : 1;
+    if (layout_.methylated < 0 && layout_.full_level == 0) layout_.full_level = has_percentages() ? 100 : 1;
   }
 
   void read(Reading& reading, const std::function<void(const Call&)>& take) {
     reading.format = layout_.name;
     reading.has_counts = layout_.has_counts();
     for_each_row([&](std::int64_t line) {
-      if (const std::optional<Call> call = parse(line)) take(*call);
+      if (const std::optional<Call> call = parse(line)) {
+        reading.has_strands = reading.has_strands || call->strand != Strand::unknown;
+        take(*call);
+      }
       return true;
     });
+    if (!form_.doubt.empty()) reading.warnings.push_back(form_.doubt);
     if (first_odd_level_ > 0) {
       reading.warnings.push_back(
           fmt::format("from line {}, some levels do not follow from the counts, which were used; check that "
@@ -58,7 +65,9 @@ class FileReader {
     if (!std::regex_search(name, found, std::regex("methylation_map_(mix|forward|reverse)_([^.]+)")))
       fail("{}: HMapper's chromosome is in its file's name, which must be like methylation_map_mix_21.csv",
            file_.string());
-    contig_ = "chr" + found.str(2);
+    contig_ = "chr" + (found[2] == "23"   ? "X"
+                       : found[2] == "24" ? "Y"
+                                          : found.str(2));  // as it numbers a human's
     strand_ = found[1] == "mix" ? Strand::unknown : found[1] == "forward" ? Strand::forward : Strand::reverse;
   }
 
@@ -81,20 +90,18 @@ class FileReader {
     }
   }
 
-  /// Which makes them percentages. It seldom has to read far.
-  bool has_level_over_one() {
-    bool found = false;
-    const std::size_t first = form_.samples.empty() ? layout_.level : 2;
+  /// A stray value over 1 among fractions does not make them percentages; it is refused in its turn.
+  bool has_percentages() {
+    int64_t over_one = 0;
+    int64_t fractions = 0;
     for_each_row([&](std::int64_t /*line*/) {
-      const bool has_complement = layout_.name == "methylkit";
-      for (std::size_t i = first;
-           i < std::min(fields_.size(),
-                        first + std::max<std::size_t>(has_complement ? 2 : 1, form_.samples.size()));
-           ++i)
-        found = found || to_number(fields_[i]).value_or(0) > 1;
-      return !found;
+      double value = to_number(fields_[layout_.level]).value_or(0);
+      if (layout_.name == "methylkit")
+        value += to_number(fields_[layout_.level + 1]).value_or(0) - 0.5;  // freqT
+      (value > 1 ? over_one : fractions) += value > 0 ? 1 : 0;
+      return over_one < 100 + fractions;
     });
-    return found;
+    return 10 * over_one > fractions;
   }
 
   [[noreturn]] void refuse(int column, std::string_view wanted) const {
@@ -112,6 +119,11 @@ class FileReader {
     const std::optional<double> value = to_number(fields_[layout_.level]);
     if (value ? *value < 0 || *value > 100 : !is_missing(fields_[layout_.level]))
       refuse(layout_.level, "a level from 0 to 100");
+    if (value > 1 && layout_.full_level == 1)
+      refuse(layout_.level,
+             layout_.name == "bedgraph"
+                 ? "a fraction, as the file's other levels are (or give --input-format bedgraph-percent)"
+                 : "a fraction from 0 to 1");
     return value;
   }
 
@@ -157,8 +169,8 @@ class FileReader {
     if (layout_.context >= 0 && fields_[layout_.context] != "CG" &&
         to_lower(fields_[layout_.context]) != "cpg")
       return std::nullopt;
-    if (call.coverage == 0 ||
-        (layout_.modification >= 0 && !is_wanted(fields_[layout_.modification], signal_)))
+    if (call.coverage == 0 || (layout_.modification >= 0 &&
+                               !is_wanted(fields_[layout_.modification], signal_, layout_.methylated >= 0)))
       return std::nullopt;
     return call;
   }

@@ -22,7 +22,7 @@ struct Call {
 
 struct Reading {
   std::string format;
-  bool has_counts = true;
+  bool has_counts = true, has_strands = false;
   std::vector<std::string> warnings;
 };
 

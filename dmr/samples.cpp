@@ -126,7 +126,9 @@ std::vector<fs::path> Sample::files() const {
   std::vector<fs::path> stranded;
   for (const auto& entry : fs::directory_iterator(path)) {
     const std::string file = entry.path().filename();
-    if (file.starts_with("methylation_map_"))
+    if (file.starts_with("methylation_map_") &&
+        entry.file_size() > 0)  // a chromosome with no reads has an empty one
+
       (file.starts_with("methylation_map_mix") ? mixed : stranded).push_back(entry.path());
   }
   std::vector<fs::path>& chosen = mixed.empty() ? stranded : mixed;

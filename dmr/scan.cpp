@@ -110,8 +110,8 @@ double scan(const Sites& sites, const Noise& noise, const ScanOptions& options, 
   for (std::size_t scale = 0; scale < kScales.size(); ++scale) {
     const double of_scale = penalty_of(kScales[scale]);
     const Noise::Prior& prior = noise.priors[scale];
-    const double least_t = quantile(
-        complement(StudentsT(prior.degrees + static_cast<double>(sites.samples)), kCandidateP / of_scale / 2));
+    const double least_t = quantile(complement(StudentsT(prior.degrees + static_cast<double>(sites.samples)),
+                                               kCandidateP / of_scale / 2));
     for_each_window(contrast, kScales[scale], [&](int64_t first, int64_t last) {
       const Contrast::Sums sums = contrast.sums(first, last);
       const double penalty = of_scale * penalty_of(sums);

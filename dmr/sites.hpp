@@ -36,6 +36,19 @@ struct Sites {
     return std::ranges::lower_bound(positions, position) - positions.begin();
   }
 
+  /// Drops the sites for which wanted(site) is false.
+  template <class Wanted>
+  void keep(Wanted wanted) {
+    int64_t kept = 0;
+    for (int64_t site = 0; site < size(); ++site) {
+      if (!wanted(site)) continue;
+      if (kept < site) std::ranges::copy(at(site), counts.begin() + kept * samples);
+      positions[kept++] = positions[site];
+    }
+    positions.resize(kept);
+    counts.resize(kept * samples);
+  }
+
   /// The reads of the cases, and those of the controls.
   [[nodiscard]] std::pair<Counts, Counts> pooled(int64_t site) const {
     std::pair<Counts, Counts> groups;

@@ -130,8 +130,8 @@ std::optional<std::string> Spill::make(const Sample& sample, Signal signal, cons
     fail("{}: none of its rows has reads of {} in a CpG{}", sample.path, signal == Signal::mc ? "mC" : "hmC",
          signal == Signal::mc ? "" : "; try --signal mc");
   Packer packer;
-  packer.put(spill.reading.format, spill.reading.has_counts, spill.reading.warnings, spill.totals,
-             spill.chunks);
+  packer.put(spill.reading.format, spill.reading.has_counts, spill.reading.has_strands,
+             spill.reading.warnings, spill.totals, spill.chunks);
   for (const auto& [name, first] : spill.contigs) packer.put(name, first);
   io::write_sealed(folder / index, packer.take(), false);
   return index;
@@ -144,7 +144,8 @@ std::optional<Spill> Spill::open(const io::fs::path& index) {
   if (!bytes) return std::nullopt;
   Unpacker fields(*bytes);
   Spill spill{index.string() + ".calls",
-              {fields.get<std::string>(), fields.get<bool>(), fields.get<std::vector<std::string>>()},
+              {fields.get<std::string>(), fields.get<bool>(), fields.get<bool>(),
+               fields.get<std::vector<std::string>>()},
               fields.get<Totals>(),
               {},
               fields.get<std::vector<Chunk>>()};

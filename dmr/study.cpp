@@ -147,6 +147,8 @@ Sites Study::load(int64_t piece, std::span<int64_t> repeats) const {
         sites.counts[i].coverage < static_cast<float>(rules_.least_coverage))
       sites.counts[i] = {};
   }
+  if (rules_.least_coverage > 1)
+    sites.keep([&](int64_t site) { return std::ranges::any_of(sites.at(site), &Counts::coverage); });
   return sites;
 }
 
@@ -156,14 +158,14 @@ std::vector<Sites> Study::load_some(int64_t sites) const {
   std::vector<Sites> parts;
   for (int64_t i = 0; i < std::ssize(pieces_) && sites > 0; ++i) {
     Sites& part = parts.emplace_back(load(shuffled(i, std::ssize(pieces_), 0)));
-    int64_t site = part.find(part.begin);
     int64_t shared = 0;
-    for (; site < part.size() && part.positions[site] < part.end && shared < each; ++site) {
+    part.keep([&](int64_t site) {
+      if (part.positions[site] < part.begin || part.positions[site] >= part.end || shared == each)
+        return false;
       const auto [cases, controls] = part.pooled(site);
-      shared += cases.coverage > 0 && controls.coverage > 0 ? 1 : 0;
-    }
-    part.positions.resize(site);
-    part.counts.resize(site * part.samples);
+      return cases.coverage > 0 && controls.coverage > 0 && ++shared > 0;
+    });
+    part.positions.shrink_to_fit();
     part.counts.shrink_to_fit();
     if (shared == 0) parts.pop_back();
     sites -= shared;

@@ -18,13 +18,18 @@ using Row = std::array<int64_t, 3>;  // position, methylated, coverage
 
 class Calls : public InFolder {
  protected:
-  [[nodiscard]] std::vector<Row> read(std::string_view text, const std::string& format = "", Signal signal = Signal::mc) const {
+  [[nodiscard]] std::vector<Row> read(std::string_view text, const std::string& format = "",
+                                      Signal signal = Signal::mc) const {
     std::vector<Row> rows;
     dmr::read_calls({"s", put("methylation_map_mix_1.csv", text), true, format}, signal,
-                    [&](const dmr::Call& call) { rows.push_back({call.position, call.methylated, call.coverage}); });
+                    [&](const dmr::Call& call) {
+                      rows.push_back({call.position, call.methylated, call.coverage});
+                    });
     return rows;
   }
-  [[nodiscard]] std::string refusal(std::string_view text) const { return error_of([&] { std::ignore = read(text); }); }
+  [[nodiscard]] std::string refusal(std::string_view text) const {
+    return error_of([&] { std::ignore = read(text); });
+  }
 
   const MadeStudy study{{.cpgs = 200}};
 };
@@ -37,13 +42,18 @@ TEST_P(Format, IsKnownByItsContentHoweverItWasSaved) {
   for (int64_t site = 0; site < study.sites.size(); ++site) {
     const dmr::Counts counts = study.sites.at(site)[0];
     const int64_t coverage = has_counts ? std::lround(counts.coverage) : dmr::kLevelSteps;
-    if (counts.coverage > 0) wanted.push_back({study.sites.positions[site], std::llround(double{counts.methylated} / counts.coverage * static_cast<double>(coverage)), coverage});
+    if (counts.coverage > 0)
+      wanted.push_back(
+          {study.sites.positions[site],
+           std::llround(double{counts.methylated} / counts.coverage * static_cast<double>(coverage)),
+           coverage});
   }
   const std::string text = study.text(0, GetParam());
   EXPECT_EQ(read(text), wanted);
   EXPECT_EQ(read(text, GetParam()), wanted);
   EXPECT_EQ(read(io::gzip_member(text.substr(0, 1000)) + io::gzip_member(text.substr(1000))), wanted);
-  EXPECT_EQ(read("\xEF\xBB\xBF# a remark\r\n\r\n" + std::regex_replace(text, std::regex("\n"), "\r\n")), wanted);
+  EXPECT_EQ(read("\xEF\xBB\xBF# a remark\r\n\r\n" + std::regex_replace(text, std::regex("\n"), "\r\n")),
+            wanted);
   EXPECT_EQ(read(std::regex_replace(text, std::regex("\n"), "\r")), wanted);
   EXPECT_EQ(read(std::regex_replace(text, std::regex("\t"), "  ")), wanted);
   EXPECT_EQ(read("Methylation of patient 3\n" + text.substr(0, text.size() - 1)), wanted);
@@ -51,7 +61,9 @@ TEST_P(Format, IsKnownByItsContentHoweverItWasSaved) {
 
 TEST_P(Format, DamagedGivesSoundCallsOrAnErrorThatNamesTheFile) {
   const std::string good = MadeStudy({.cpgs = 6}).text(0, GetParam());
-  const std::array<std::string, 14> pieces{"\t", "\n", " ", "-", "1e308", "99999999999999999999", "nan", ".", ",", "\"", "0", "\r", std::string(1, '\0'), "4294967295"};
+  const std::array<std::string, 14> pieces{
+      "\t", "\n", " ",  "-", "1e308", "99999999999999999999", "nan",
+      ".",  ",",  "\"", "0", "\r",    std::string(1, '\0'),   "4294967295"};
   Random random(1);
   int refused = 0;
   for (int round = 0; round < 1500; ++round) {
@@ -70,8 +82,12 @@ TEST_P(Format, DamagedGivesSoundCallsOrAnErrorThatNamesTheFile) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Each, Format,
-    testing::Values("bismark-cov", "bismark-zero-cov", "methyldackel", "bismark-report", "bedmethyl", "modkit", "modbam2bed", "methylkit", "dss", "hmapper", "bedgraph", "bedgraph-percent", "metilene"),
-    [](const auto& each) { return std::regex_replace(each.param, std::regex("-"), "_"); });
+                         testing::Values("bismark-cov", "bismark-zero-cov", "methyldackel", "bismark-report",
+                                         "bedmethyl", "modkit", "modbam2bed", "methylkit", "methylkit-counts",
+                                         "dss", "hmapper", "bedgraph", "bedgraph-percent", "metilene"),
+                         [](const auto& each) {
+                           return std::regex_replace(each.param, std::regex("-"), "_");
+                         });
 
 TEST_F(Calls, TheSignalChoosesBetweenModifications) {
   for (const char* format : {"modkit", "hmapper"}) {
@@ -89,18 +105,60 @@ TEST_F(Calls, ANamedFormatSettlesWhatTheContentCannot) {
 }
 
 TEST_F(Calls, ASpreadsheetsOrRsTableIsRead) {
-  EXPECT_THAT(read("\"Chr\",\"Pos\",\"N\",\"X\"\n\"1\",\"chr2\",1e+05,7,3\n,,,\n"), ElementsAre(Row{99'999, 3, 7}));
+  EXPECT_THAT(read("\"Chr\",\"Pos\",\"N\",\"X\"\n\"1\",\"chr2\",1e+05,7,3\n,,,\n"),
+              ElementsAre(Row{99'999, 3, 7}));
   EXPECT_THAT(read("1;5;5;42,9;3;4\n"), ElementsAre(Row{4, 3, 7}));
 }
 
 TEST_F(Calls, AFaultIsGivenWithItsLine) {
-  EXPECT_THAT(refusal("chr\tpos\tN\tX\n1\t5\t7\t3\n1\t9\t7\t8\n"), AllOf(HasSubstr(".csv, line 3"), HasSubstr("exceed the coverage")));
-  EXPECT_THAT(refusal("1\t5\t5\t50\t1\t1\n1\t7\t7\t50\tx\t1\n"), AllOf(HasSubstr("line 2"), HasSubstr("column 5 is 'x'")));
+  EXPECT_THAT(refusal("chr\tpos\tN\tX\n1\t5\t7\t3\n1\t9\t7\t8\n"),
+              AllOf(HasSubstr(".csv, line 3"), HasSubstr("exceed the coverage")));
+  EXPECT_THAT(refusal("1\t5\t5\t50\t1\t1\n1\t7\t7\t50\tx\t1\n"),
+              AllOf(HasSubstr("line 2"), HasSubstr("column 5 is 'x'")));
   EXPECT_THAT(refusal("1\t5\t5\t50\t1\t1\n1\t7\t7"), AllOf(HasSubstr("line 2"), HasSubstr("cut short")));
   EXPECT_THAT(refusal(""), HasSubstr("no rows"));
   const std::string zipped = io::gzip_member(study.text(0, "dss"));
   for (const std::size_t lost : {std::size_t{1}, zipped.size() / 2})
-    EXPECT_THAT(refusal(zipped.substr(0, zipped.size() - lost)), AllOf(HasSubstr(".csv, line "), HasSubstr("unexpected end")));
+    EXPECT_THAT(refusal(zipped.substr(0, zipped.size() - lost)),
+                AllOf(HasSubstr(".csv"), HasSubstr("line "), HasSubstr("cut short")));
+}
+
+TEST_F(Calls, AStrayLevelDoesNotRescaleTheRest) {
+  EXPECT_THAT(refusal(study.text(0, "bedgraph") + "chr2\t5\t6\t1.2\n"),
+              AllOf(HasSubstr("'1.2'"), HasSubstr("a fraction")));
+  EXPECT_THAT(refusal("chr\tpos\ta\n1\t5\t0.5\n1\t9\t50\n"),
+              AllOf(HasSubstr("line 3"), HasSubstr("a fraction")));
+  EXPECT_THAT(read("1\t9\t10\t.\t100\t+\t9\t10\t0,0,0\t100\t1\n"), ElementsAre(Row{9, 1, 100}));
+}
+
+TEST_F(Calls, OtherMotifsAndModificationsAreLeftOut) {
+  std::string text;
+  for (int at = 0; const char* name : {"m,CG,0", "m,CHH,0", "m,GATC,3", "17802", "m"}) {
+    text +=
+        fmt::format("1\t{0}\t{1}\t{2}\t4\t+\t{0}\t{1}\t255,0,0\t4 25.00 1 3 0 0 0 0 0\n", at, at + 1, name);
+    ++at;
+  }
+  EXPECT_THAT(read(text), ElementsAre(Row{0, 1, 4}, Row{4, 1, 4}));
+}
+
+TEST_F(Calls, WhatIsInDoubtIsNotGuessedInSilence) {
+  EXPECT_THAT(refusal("chr1\t5\tNA\tNA\tNA\tNA\nchr1\t7\t7\t50\t1\t1\n"), HasSubstr("line 1"));
+  EXPECT_THAT(refusal("1\t100\t200\t75\n"), HasSubstr("--input-format"));
+  const auto warnings = [&](const char* name) {
+    return dmr::read_calls({"s", put(name, "1\t5\t6\t50\t1\t1\n")}, Signal::mc, [](const dmr::Call&) {})
+        .warnings;
+  };
+  EXPECT_THAT(warnings("a.merged_CpG_evidence.cov"), ElementsAre(HasSubstr("bismark-cov")));
+  EXPECT_THAT(warnings("a.bismark.zero.cov"), testing::IsEmpty());
+}
+
+TEST_F(Calls, HMappersFolderHasAFileForEachChromosome) {
+  std::ignore = put("methylation_map_mix_22.csv", "");
+  const io::fs::path file = put("methylation_map_mix_23.csv", "5 1 0 3 3 0 1\n");
+  std::vector<std::string> contigs;
+  dmr::read_calls({"s", file.parent_path()}, Signal::mc,
+                  [&](const dmr::Call& call) { contigs.emplace_back(call.contig); });
+  EXPECT_THAT(contigs, ElementsAre("chrX"));
 }
 
 TEST_F(Calls, TheNearestGeneIsThatOfAPlainSearch) {
@@ -115,7 +173,8 @@ TEST_F(Calls, TheNearestGeneIsThatOfAPlainSearch) {
   const dmr::Genes genes(put("genes.gtf", text));
   for (int64_t begin = 0; begin < 110'000; begin += 97) {
     int64_t least = dmr::kMaxPosition;
-    for (const auto& [first, last] : spans) least = std::min(least, std::max<int64_t>({0, first - (begin + 50), begin + 1 - last}));
+    for (const auto& [first, last] : spans)
+      least = std::min(least, std::max<int64_t>({0, first - (begin + 50), begin + 1 - last}));
     ASSERT_EQ(genes.nearest("chr7", begin, begin + 50).second, least) << begin;
   }
   EXPECT_EQ(genes.nearest("chr8", 0, 1).first, nullptr);

@@ -1,7 +1,8 @@
 // Holds the cuda back end against the reference. scripts/gpu-check runs this on a bare GPU host.
 
-#include <gmock/gmock.h>
+#include "tests/support/gpu.hpp"
 
+#include <gmock/gmock.h>
 
 #include <cstring>
 
@@ -13,7 +14,6 @@
 #include "tests/support/random_classifier.hpp"
 #include "tests/support/random_graph.hpp"
 #include "tests/support/text_lesson.hpp"
-#include "tests/support/gpu.hpp"
 
 namespace oncoscale::test {
 namespace {

@@ -7,7 +7,7 @@
 namespace oncoscale::test {
 
 struct StudyPlan {
-  int each = 3;  ///< samples in a group
+  int cases = 3, controls = cases;
   int cpgs = 20'000, regions = 0;
   double case_depth = 15, control_depth = 15;
   double drift = 0.2;  ///< of a sample's own log-odds, over some tens of CpGs
@@ -19,7 +19,8 @@ struct MadeStudy {
   explicit MadeStudy(const StudyPlan& plan);
 
   /// One sample in a format of dmr::format_names().
-  [[nodiscard]] std::string text(int sample, const std::string& format, const std::string& contig = "chr1") const;
+  [[nodiscard]] std::string text(int sample, const std::string& format,
+                                 const std::string& contig = "chr1") const;
 
   dmr::Sites sites;
   std::vector<dmr::Region> planted;
