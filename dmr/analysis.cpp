@@ -68,7 +68,7 @@ std::optional<int> Analysis::gpu_if_faster(int threads,
   try {
     // The first run starts the GPU.
     return gpu && std::min(seconds(gpu), seconds(gpu)) < on_processor ? gpu : std::nullopt;
-  } catch (const Error& error) {
+  } catch (const std::runtime_error& error) {
     log_warning("the GPU is left out: {}", error.what());
     return std::nullopt;
   }

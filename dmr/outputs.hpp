@@ -10,7 +10,7 @@ namespace oncoscale::dmr {
 constexpr const char* kBed = "dmrs.bed";
 constexpr const char* kTable = "dmrs.tsv";
 constexpr const char* kGff = "dmrs.gff3";
-constexpr std::array kTracks{"case.bedGraph", "control.bedGraph"};
+inline constexpr std::array kTracks{"case.bedGraph", "control.bedGraph"};
 
 void write_bed(const io::fs::path& path, const Findings& findings);
 void write_table(const io::fs::path& path, const Findings& findings);
