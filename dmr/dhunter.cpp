@@ -45,11 +45,15 @@ int64_t hunt(const Sites& sites, int64_t origin, const DhunterOptions& options, 
   const int64_t first = first_own_site(sites, origin, width);
   int64_t tested = 0;
   for (int64_t window = 0; window + 1 < std::ssize(signals.starts); ++window) {
+    const int64_t site = first + signals.starts[window];
+    const int64_t begin = window_start(sites.positions[site], origin, width);
     std::array<double, 2> sums{};
     std::array<double, 2> counting{};
     for (int64_t i = 0; i < sites.samples; ++i) {
       const Coefficient& coefficient = coefficients[window * sites.samples + i];
-      if (100 * coefficient.sites < static_cast<double>(width) * options.density) continue;
+      // As in that tool, a site on the window's first base adds to its sum, but not to its density.
+      const int uncounted = sites.positions[site] == begin && sites.at(site)[i].coverage > 0 ? 1 : 0;
+      if (100 * (coefficient.sites - uncounted) < static_cast<double>(width) * options.density) continue;
       sums[i < sites.cases ? 0 : 1] += coefficient.value;
       ++counting[i < sites.cases ? 0 : 1];
     }
@@ -57,7 +61,7 @@ int64_t hunt(const Sites& sites, int64_t origin, const DhunterOptions& options, 
     ++tested;
     const double difference = sums[0] / counting[0] - sums[1] / counting[1];
     if (std::abs(difference) <= options.threshold) continue;
-    const int64_t begin = window_start(sites.positions[first + signals.starts[window]], origin, width);
+
     regions.add({sites.contig, std::max<int64_t>(0, begin), begin + width,
                  signals.starts[window + 1] - signals.starts[window], 0, 0, difference},
                 sites);

@@ -67,6 +67,12 @@ Genes::Genes(const io::fs::path& file) {
   }
 }
 
+int64_t Genes::size() const {
+  int64_t count = 0;
+  for (const auto& [key, contig] : contigs_) count += std::ssize(contig.genes);
+  return count;
+}
+
 bool Genes::has(const std::string& contig) const {
   return contigs_.contains(contig_key(contig));
 }

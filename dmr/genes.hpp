@@ -17,6 +17,7 @@ class Genes {
   /// From GTF or GFF3, gzipped or not. Without rows for genes, each spans the rows that have its gene_id.
   explicit Genes(const io::fs::path& file);
 
+  [[nodiscard]] int64_t size() const;
   [[nodiscard]] bool has(const std::string& contig) const;
   /// With how many bases it is away, which is 0 if they overlap. Null if the contig has no genes.
   [[nodiscard]] std::pair<const Gene*, int64_t> nearest(const std::string& contig, int64_t begin,

@@ -35,7 +35,7 @@ class FileReader {
            file_.string(), join(form_.samples, ", "), form_.samples[0]);
     }
     if (sample.column >= 0) layout_.columns = 1 + (layout_.level += sample.column);
-    if (layout_.contig < 0) name_from_file();
+    if (layout_.contig < 0) name_from_file(sample.origin.empty() ? file_.filename().string() : sample.origin);
     if (layout_.methylated < 0 && layout_.full_level == 0) layout_.full_level = has_percentages() ? 100 : 1;
   }
 
@@ -59,8 +59,7 @@ class FileReader {
   }
 
  private:
-  void name_from_file() {
-    const std::string name = file_.filename();
+  void name_from_file(const std::string& name) {
     std::smatch found;
     if (!std::regex_search(name, found, std::regex("methylation_map_(mix|forward|reverse)_([^.]+)")))
       fail("{}: HMapper's chromosome is in its file's name, which must be like methylation_map_mix_21.csv",

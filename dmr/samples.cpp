@@ -11,16 +11,6 @@ namespace {
 
 namespace fs = io::fs;
 
-/// Less the endings that callers and compression add.
-std::string name_of(fs::path path) {
-  static const std::set<std::string> kEndings{
-      ".gz",        ".bgz",     ".cov",  ".txt",        ".tsv",       ".csv",   ".bed",      ".bedgraph",
-      ".bedmethyl", ".bismark", ".zero", ".cpg_report", ".cx_report", ".mycpg", ".methylkit"};
-  if (!path.has_filename()) path = path.parent_path();
-  while (kEndings.contains(to_lower(path.extension().string()))) path.replace_extension();
-  return path.filename();
-}
-
 class Finder {
  public:
   explicit Finder(const SampleChoice& choice) : choice_(choice) {}
@@ -109,7 +99,7 @@ class Finder {
                        first->second);
     if (samples_.size() == kMaxSamples)
       fail<UsageError>("there are over {} samples, which is the limit", kMaxSamples);
-    sample.name = printable(sample.name.empty() ? name_of(sample.path) : sample.name);
+    sample.name = printable(sample.name.empty() ? sample_name(sample.path) : sample.name);
     samples_.push_back(std::move(sample));
   }
 
@@ -119,6 +109,15 @@ class Finder {
 };
 
 }  // namespace
+
+std::string sample_name(fs::path path) {
+  static const std::set<std::string> kEndings{
+      ".gz",        ".bgz",     ".cov",  ".txt",        ".tsv",       ".csv",   ".bed",      ".bedgraph",
+      ".bedmethyl", ".bismark", ".zero", ".cpg_report", ".cx_report", ".mycpg", ".methylkit"};
+  if (!path.has_filename()) path = path.parent_path();
+  while (kEndings.contains(to_lower(path.extension().string()))) path.replace_extension();
+  return path.filename();
+}
 
 std::vector<fs::path> Sample::files() const {
   if (!fs::is_directory(path)) return {path};
@@ -152,8 +151,8 @@ std::vector<Sample> find_samples(const SampleChoice& choice) {
 
 Bytes pack_samples(const std::vector<Sample>& samples) {
   Packer packer;
-  for (const auto& [name, path, is_case, format, column] : samples)
-    packer.put(name, path, is_case, format, column);
+  for (const Sample& sample : samples)
+    packer.put(sample.name, sample.path, sample.is_case, sample.format, sample.column);
   return packer.take();
 }
 

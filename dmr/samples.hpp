@@ -15,6 +15,7 @@ struct Sample {
   bool is_case = false;
   std::string format;  ///< empty to go by the content
   int column = -1;     ///< among the samples of a matrix
+  std::string origin;  ///< the file's own name, if it is stored under another
 
   [[nodiscard]] std::vector<io::fs::path> files() const;
 };
@@ -25,6 +26,9 @@ struct SampleChoice {
   std::optional<std::string> case_group, control_group;  ///< what a sheet calls them
   std::string format;
 };
+
+/// A file's name, less the endings that callers and compression add.
+std::string sample_name(io::fs::path path);
 
 /// With names that differ. A fault of the arguments or the sheet, such as a file given twice, is a
 /// UsageError.

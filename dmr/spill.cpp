@@ -12,6 +12,8 @@ namespace oncoscale::dmr {
 
 namespace {
 
+/// The web service keeps spills for good, so each later one must still open.
+constexpr int kVersion = 1;
 constexpr std::size_t kMostHeldCalls = 2 << 20;
 constexpr int64_t kMostCount = 65'535;
 
@@ -25,6 +27,7 @@ class SpillWriter {
     if (call.contig != last_name_) enter(call.contig);
     Spill::Contig& contig = spill_.contigs[contig_];
     contig.first = std::min(contig.first, call.position);
+    contig.last = std::max(contig.last, call.position);
     Spill::Totals& totals = spill_.totals;
     ++totals.calls;
     totals.methylated += std::min(call.methylated, int64_t{1} << 30);
@@ -122,7 +125,7 @@ std::optional<std::string> Spill::make(const Sample& sample, Signal signal, cons
   io::fs::remove(spill.file, ignored);
   SpillWriter writer(spill);
   spill.reading = read_calls(sample, signal, [&](const Call& call) {
-    if (spill.totals.calls % 65'536 == 0 && stopped()) throw Stopped();
+    if (spill.totals.calls % kCallsPerLook == 0 && stopped()) throw Stopped();
     writer.add(call);
   });
   writer.close();
@@ -130,9 +133,9 @@ std::optional<std::string> Spill::make(const Sample& sample, Signal signal, cons
     fail("{}: none of its rows has reads of {} in a CpG{}", sample.path, signal == Signal::mc ? "mC" : "hmC",
          signal == Signal::mc ? "" : "; try --signal mc");
   Packer packer;
-  packer.put(spill.reading.format, spill.reading.has_counts, spill.reading.has_strands,
+  packer.put(kVersion, spill.reading.format, spill.reading.has_counts, spill.reading.has_strands,
              spill.reading.warnings, spill.totals, spill.chunks);
-  for (const auto& [name, first] : spill.contigs) packer.put(name, first);
+  for (const auto& [name, first, last] : spill.contigs) packer.put(name, first, last);
   io::write_sealed(folder / index, packer.take(), false);
   return index;
 } catch (const Stopped&) {
@@ -143,13 +146,15 @@ std::optional<Spill> Spill::open(const io::fs::path& index) {
   const std::optional<Bytes> bytes = io::read_sealed(index);
   if (!bytes) return std::nullopt;
   Unpacker fields(*bytes);
+  if (fields.get<int>() > kVersion) fail("{} is from a later Oncoscale", index.string());
   Spill spill{index.string() + ".calls",
               {fields.get<std::string>(), fields.get<bool>(), fields.get<bool>(),
                fields.get<std::vector<std::string>>()},
               fields.get<Totals>(),
               {},
               fields.get<std::vector<Chunk>>()};
-  while (!fields.done()) spill.contigs.push_back({fields.get<std::string>(), fields.get<int64_t>()});
+  while (!fields.done())
+    spill.contigs.push_back({fields.get<std::string>(), fields.get<int64_t>(), fields.get<int64_t>()});
   return spill;
 }
 

@@ -22,7 +22,7 @@ struct PackedCall {
 struct Spill {
   struct Contig {
     std::string name;
-    int64_t first = 0;  ///< its lowest position
+    int64_t first = 0, last = 0;  ///< its lowest and highest positions
   };
   struct Chunk {
     int64_t contig = 0, stretch = 0, offset = 0, calls = 0;
@@ -33,6 +33,9 @@ struct Spill {
     std::uint64_t hash = 0;             ///< of the calls, in any order
     std::array<int64_t, 101> depths{};  ///< how many calls have each coverage; the last is that or more
   };
+
+  /// Between looks at `stopped`.
+  static constexpr int64_t kCallsPerLook = 65'536;
 
   io::fs::path file;
   Reading reading;

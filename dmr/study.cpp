@@ -86,6 +86,7 @@ Study::Study(std::vector<Sample> samples, std::vector<Spill> spills, SiteRules r
     for (const Spill::Contig& contig : spills_[i].contigs) {
       Spill::Contig& known = by_key.try_emplace(contig_key(contig.name), contig, 0).first->second.first;
       known.first = std::min(known.first, contig.first);
+      known.last = std::max(known.last, contig.last);
     }
   }
   for (auto& [key, entry] : by_key) {

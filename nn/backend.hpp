@@ -83,7 +83,9 @@ void require_within_limit(int64_t engine_bytes);
 struct Gpus {
   int count = 0;
   bool have_bf16 = false;
-  std::string why_none;  ///< such as "not built", or the driver's error
+  std::string why_none;                 ///< such as "not built", or the driver's error
+  std::vector<std::int64_t> memory;     ///< each one's bytes
+  std::vector<std::string> names, ids;  ///< an id is the same in every process, whatever its number
 };
 Gpus find_gpus();
 /// In fp16, a network like the built-in one runs as a single kernel, unless `fuse` is false.

@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <bit>
 #include <map>
 #include <mutex>
@@ -143,6 +145,12 @@ Gpus find_gpus() {
                   fmt::format("GPU {} has compute capability {}.{}, and 7.5 is needed", gpu, major, minor)};
     }
     gpus.have_bf16 = gpus.have_bf16 && major >= 8;
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, gpu));
+    gpus.memory.push_back(static_cast<std::int64_t>(properties.totalGlobalMem));
+    gpus.names.emplace_back(properties.name);
+    gpus.ids.push_back(
+        fmt::format("{:02x}", fmt::join(std::bit_cast<std::array<unsigned char, 16>>(properties.uuid), "")));
   }
   return gpus;
 }

@@ -1,0 +1,54 @@
+#include "dmr/service/schedule/pool.hpp"
+
+#include <algorithm>
+
+namespace oncoscale::dmr::service {
+
+int Pool::describe(const Device& device) {
+  const auto place = std::ranges::find(devices_, device.name, &Device::name) - devices_.begin();
+  if (place == std::ssize(devices_)) devices_.emplace_back();
+  devices_[place] = device;
+  return static_cast<int>(place);
+}
+
+std::optional<int> Pool::place(const Ticket& ticket) {
+  struct Load {
+    int free = 0, daemon = 0;
+    std::int64_t memory = 0;
+  };
+  std::vector<Load> loads(devices_.size());
+  int ready = 0;
+  int batch = 0;
+  for (int i = static_cast<int>(daemons_.size()) - 1; i >= 0; --i) {
+    const auto& [device, held] = daemons_[i];
+    if (device < 0) continue;
+    ++ready;
+    batch += held && held->is_batch() ? 1 : 0;
+    Load& load = loads[device];
+    load =
+        held ? Load{load.free, load.daemon, load.memory + held->memory} : Load{load.free + 1, i, load.memory};
+  }
+  if (ticket.is_batch() && ready > 2 && batch + 1 >= ready) return std::nullopt;
+
+  Load best;
+  for (std::size_t step = 0; step < devices_.size(); ++step) {
+    const std::size_t device = (turn_ + step) % devices_.size();
+    if (loads[device].free > best.free && loads[device].memory + ticket.memory <= devices_[device].memory)
+      best = loads[device];
+  }
+  if (best.free == 0) return std::nullopt;
+  daemons_[best.daemon].ticket = ticket;
+  turn_ = daemons_[best.daemon].device + 1;
+  return best.daemon;
+}
+
+std::int64_t Pool::most_memory() const {
+  return devices_.empty() ? 0 : std::ranges::max(devices_, {}, &Device::memory).memory;
+}
+
+int Pool::running() const {
+  return static_cast<int>(
+      std::ranges::count_if(daemons_, [](const Daemon& daemon) { return daemon.ticket.has_value(); }));
+}
+
+}  // namespace oncoscale::dmr::service

@@ -1,0 +1,223 @@
+#include "dmr/service/store/jobs.hpp"
+
+#include "core/text.hpp"
+#include "dmr/service/refusal.hpp"
+
+namespace oncoscale::dmr::service {
+namespace {
+
+/// What any job counts for, so that the quota limits their number too.
+constexpr std::int64_t kLeastBytes = 4096;
+constexpr int kMailTries = 10;
+
+std::string select_jobs(std::string_view condition) {
+  return fmt::format(
+      R"(SELECT id, kind, name, "group", state, error, settings, result, bytes, memory, attempts, created, started, ended, seconds FROM jobs WHERE state != 'deleted' AND user = ? AND {})",
+      condition);
+}
+
+double now() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+Urgency urgency_of(const std::string& kind) {
+  return kind == "analysis" ? Urgency::analysis : Urgency::upload;
+}
+
+}  // namespace
+
+Jobs::Jobs(DataFolder folder, Limits limits)
+    : folder_(std::move(folder)), limits_(limits), database_(folder_.database(), Sqlite::Mode::write) {
+  database_.script("PRAGMA secure_delete = ON");
+}
+
+std::vector<Ticket> Jobs::recover() {
+  database_.script(
+      "UPDATE jobs SET state = 'deleted' WHERE state = 'uploading'; UPDATE jobs SET state = 'queued' WHERE "
+      "state = 'running'");
+  purge();
+  for (const io::Json& job : database_.rows("SELECT id FROM jobs WHERE state != 'done' OR attempts > 1"))
+    tidy(job["id"]);
+  std::vector<Ticket> tickets;
+  for (const io::Json& job :
+       database_.rows("SELECT id, user, kind, memory FROM jobs WHERE state = 'queued' ORDER BY id"))
+    tickets.push_back({job["id"], job["user"], urgency_of(job["kind"]), job["memory"]});
+  return tickets;
+}
+
+Ticket Jobs::add(const Request& request) {
+  Ticket ticket{0, request.user, urgency_of(request.kind), request.memory};
+  const bool is_upload = ticket.urgency == Urgency::upload;
+  if (is_upload && request.bytes > limits_.upload)
+    refuse(413, "the file has {}, and an upload may have {}; gzip makes one smaller",
+           bytes_text(request.bytes), bytes_text(limits_.upload));
+  const std::int64_t bytes = std::max(kLeastBytes, request.bytes);
+  database_.transact([&] {
+    if (const std::int64_t used = bytes_of(request.user); used + bytes > limits_.quota)
+      refuse(413, "this needs {}, and you have used {} of your quota of {}; delete something first",
+             bytes_text(bytes), bytes_text(used), bytes_text(limits_.quota));
+    if (database_.row("SELECT count(*) AS jobs FROM jobs WHERE user = ? AND state IN ('uploading', 'queued', "
+                      "'running')",
+                      request.user)["jobs"] >= limits_.queue)
+      refuse(429, "you have {} waiting or running, which is the limit", counted(limits_.queue, "job"));
+    ticket.id = database_.row(
+        R"(INSERT INTO jobs(user, kind, name, "group", state, settings, bytes, memory, created) VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id)",
+        request.user, request.kind, request.name, request.group, is_upload ? "uploading" : "queued",
+        request.settings, bytes, request.memory, now())["id"];
+    for (const std::int64_t input : request.inputs) {
+      if (database_
+              .row("INSERT INTO uses SELECT ?, id FROM jobs WHERE id = ? AND user = ? AND state = 'done' "
+                   "RETURNING job",
+                   ticket.id, input, request.user)
+              .is_null())
+        refuse(409, "{} has just been deleted", input);
+    }
+  });
+  return ticket;
+}
+
+void Jobs::accept_upload(std::int64_t id) {
+  for (const io::fs::path& path : {folder_.upload(id), folder_.job(id), folder_.jobs()})
+    io::sync_to_disk(path);
+  if (database_.row("UPDATE jobs SET state = 'queued' WHERE id = ? AND state = 'uploading' RETURNING id", id)
+          .is_null())
+    refuse(409, "the upload was cancelled or deleted on its way");
+}
+
+io::Json Jobs::find(std::int64_t user, const std::string& kind, std::int64_t id) {
+  io::Json job = database_.row(select_jobs("kind = ? AND id = ?"), user, kind, id);
+  if (job.is_null()) refuse(404, "you have no {} {}", kind, id);
+  return job;
+}
+
+io::Json Jobs::find_done(std::int64_t user, const std::string& kind, std::int64_t id) {
+  io::Json job = find(user, kind, id);
+  if (job["state"] != "done")
+    refuse(409, "the {} '{}' is not done: its state is {}", kind, job["name"].get<std::string>(),
+           job["state"].get<std::string>());
+  return job;
+}
+
+io::Json Jobs::news_of(std::int64_t user, std::int64_t id) {
+  const io::Json job = database_.row(select_jobs("id = ?"), user, id);
+  return job.is_null() ? io::Json{{"id", id}, {"state", "deleted"}} : job;
+}
+
+io::Json Jobs::list(std::int64_t user, const std::string& kind, std::int64_t before, std::int64_t most) {
+  return database_.rows(select_jobs("kind = ? AND id < ? ORDER BY id DESC LIMIT ?"), user, kind, before,
+                        most);
+}
+
+io::Json Jobs::contigs_of(std::int64_t id) {
+  return database_.row("SELECT contigs FROM jobs WHERE id = ?", id)["contigs"];
+}
+
+std::int64_t Jobs::bytes_of(std::int64_t user) {
+  return database_.row("SELECT coalesce(sum(bytes), 0) AS bytes FROM jobs WHERE user = ?", user)["bytes"];
+}
+
+void Jobs::relabel(std::int64_t id, const std::string& name, const io::Json& group) {
+  database_.rows(R"(UPDATE jobs SET name = ?, "group" = ? WHERE id = ?)", name, group, id);
+}
+
+void Jobs::cancel(std::int64_t id) {
+  if (database_
+          .row("UPDATE jobs SET state = 'cancelled', ended = ?, bytes = ? WHERE id = ? AND state IN "
+               "('uploading', 'queued', 'running') RETURNING id",
+               now(), kLeastBytes, id)
+          .is_null())
+    refuse(409, "it has already ended");
+  tidy(id);
+}
+
+void Jobs::remove(std::int64_t id) {
+  database_.transact([&] {
+    const io::Json user = database_.row(
+        "SELECT name FROM uses JOIN jobs ON job = id WHERE input = ? AND state IN ('queued', 'running')", id);
+    if (!user.is_null())
+      refuse(409, "the analysis '{}' needs it; wait for that, or cancel it", user["name"].get<std::string>());
+    database_.rows("UPDATE jobs SET state = 'deleted' WHERE id = ?", id);
+  });
+  tidy(id);
+}
+
+void Jobs::purge() {
+  for (const io::Json& job : database_.rows("SELECT id FROM jobs WHERE state = 'deleted'")) tidy(job["id"]);
+}
+
+io::Json Jobs::start(std::int64_t id) {
+  io::Json order;
+  database_.transact(
+      [&] {
+        if (database_
+                .row("UPDATE jobs SET state = 'running', attempts = attempts + 1, started = ? WHERE id = ? "
+                     "AND state = 'queued' RETURNING id",
+                     now(), id)
+                .is_null())
+          return;
+        order = database_.row("SELECT id, user, kind, name, settings, attempts FROM jobs WHERE id = ?", id);
+        order["inputs"] =
+            database_.rows("SELECT id, attempts FROM uses JOIN jobs ON input = id WHERE job = ?", id);
+        order["most_text"] = limits_.text;
+        order["room"] = limits_.quota - bytes_of(order["user"]);
+      },
+      false);
+  return order;
+}
+
+void Jobs::finish(std::int64_t id, int attempt, const io::Json& outcome) {
+  const bool done = outcome.contains("result");
+  const auto field = [&](const char* name) { return outcome.value(name, io::Json()); };
+  database_.rows(
+      "UPDATE jobs SET state = ?, result = ?, contigs = ?, error = ?, seconds = ?, bytes = ?, ended = ?, "
+      "mail_tries = (kind = 'analysis') * ? "
+      "WHERE id = ? AND (state = 'running' AND attempts = ?10 OR state = 'queued' AND ?10 = 0)",
+      done ? "done" : "failed", field("result"), field("contigs"), field("error"), field("seconds"),
+      std::max(kLeastBytes, outcome.value("bytes", kLeastBytes)), now(), kMailTries, id, attempt);
+  tidy(id);
+}
+
+bool Jobs::retry(std::int64_t id, int attempt, const std::optional<std::string>& death) {
+  if (death &&
+      database_.row("SELECT deaths + 1 AS deaths FROM jobs WHERE id = ?", id)["deaths"] >= kMostDeaths) {
+    finish(id, attempt, {{"error", fmt::format("it lost its daemon twice; the second {}", *death)}});
+    return false;
+  }
+  const io::Json job = database_.row(
+      "UPDATE jobs SET state = 'queued', deaths = deaths + ? WHERE id = ? AND state = 'running' AND attempts "
+      "= ? RETURNING id",
+      death ? 1 : 0, id, attempt);
+  tidy(id);
+  return !job.is_null();
+}
+
+io::Json Jobs::unmailed() {
+  return database_.rows(
+      "SELECT jobs.id AS id, state, email FROM jobs LEFT JOIN users ON user = users.id WHERE mail_tries > 0");
+}
+
+void Jobs::tried_mail(std::int64_t id, bool enough) {
+  database_.transact(
+      [&] {
+        database_.rows("UPDATE jobs SET mail_tries = (mail_tries - 1) * ? WHERE id = ?", enough ? 0 : 1, id);
+      },
+      false);
+}
+
+void Jobs::tidy(std::int64_t id) {
+  const io::Json job = database_.row("SELECT state, attempts FROM jobs WHERE id = ?", id);
+  const std::string state = job.is_null() ? "deleted" : job["state"];
+  std::error_code error;
+  if (state == "deleted" || state == "failed" || state == "cancelled") {
+    io::fs::remove_all(folder_.job(id), error);
+    if (state != "deleted" || error) return;
+    return database_.transact([&] {
+      database_.rows("DELETE FROM uses WHERE job = ?", id);
+      database_.rows("DELETE FROM jobs WHERE id = ?", id);
+    });
+  }
+  for (int attempt = job["attempts"].get<int>() - (state == "queued" ? 0 : 1); attempt > 0; --attempt)
+    io::fs::remove_all(folder_.results(id, attempt), error);
+}
+
+}  // namespace oncoscale::dmr::service

@@ -1,0 +1,80 @@
+// The analysis of oncoscale dmr, on samples that are already parsed.
+#include "core/text.hpp"
+#include "core/threads.hpp"
+#include "dmr/analysis.hpp"
+#include "dmr/outputs.hpp"
+#include "dmr/report.hpp"
+#include "dmr/service/parameters.hpp"
+#include "dmr/service/store/region_table.hpp"
+#include "dmr/service/work/work.hpp"
+
+namespace oncoscale::dmr::service {
+namespace {
+
+Analysis prepare(const Task& task, const DmrOptions& options) {
+  std::map<int64_t, io::Json> inputs;
+  for (const io::Json& input : task.order.at("inputs")) inputs.emplace(input.at("id"), input);
+  std::vector<Sample> samples;
+  std::vector<Spill> spills;
+  for (const bool is_case : {true, false}) {
+    for (const io::Json& sample : task.order.at("settings").at(is_case ? "cases" : "controls")) {
+      samples.push_back(
+          {sample.at("name"), fmt::format("sample {}", sample.at("id").get<int64_t>()), is_case});
+      spills.push_back(task.workshop.spill_of(inputs.at(sample.at("id"))));
+    }
+  }
+  return {std::move(samples), std::move(spills), options};
+}
+
+}  // namespace
+
+io::Json analyse(const Task& task) {
+  const io::Json& settings = task.order.at("settings");
+  const Workshop& workshop = task.workshop;
+  const Analysis analysis = prepare(task, read_options(Parameters(settings.at("options")), ""));
+  std::optional<Genes> genes;
+  if (settings.contains("annotation")) genes.emplace(workshop.data.upload(settings["annotation"].at("id")));
+  task.progress.report("learning the noise", 0);
+  const std::vector<Sites> parts = analysis.draw_parts();
+  const Noise noise = analysis.learn(parts);
+
+  // A few tasks at a time, so that their tracks are written before more are made.
+  const int64_t batch = int64_t{2} * workshop.threads;
+  std::vector<Bytes> ready(batch);
+  const auto result_of = [&](int64_t first) {
+    if (first % batch == 0) {
+      task.progress.report("searching", static_cast<double>(first) / static_cast<double>(analysis.tasks()));
+      parallel_for(std::min(batch, analysis.tasks() - first), workshop.threads,
+                   [&](int64_t i) { ready[i] = analysis.search(first + i, noise, workshop.gpu); });
+    }
+    return std::move(ready[first % batch]);
+  };
+  const Findings findings = analysis.gather(result_of, noise, genes ? &*genes : nullptr,
+                                            {task.results / kTracks[0], task.results / kTracks[1]});
+
+  task.progress.report("writing", 1);
+  write_bed(task.results / kBed, findings);
+  write_table(task.results / kTable, findings);
+  write_gff(task.results / kGff, findings);
+  write_region_table(task.results / kRegionTable, findings);
+  io::Report report(task.results / "report.html", "Differentially methylated regions",
+                    task.order.at("name").get<std::string>());
+  add_findings(report, findings, parts);
+  report.close();
+
+  std::vector<std::string> warnings = findings.warnings;
+  for (std::size_t i = 0; i < findings.sample_warnings.size(); ++i) {
+    for (const std::string& warning : findings.sample_warnings[i])
+      warnings.push_back(fmt::format("{}: {}", findings.study.samples()[i].name, warning));
+  }
+  const auto higher = std::ranges::count_if(
+      findings.called, [&](std::size_t i) { return findings.candidates.list[i].difference() > 0; });
+  return {{"result",
+           {{"regions", findings.called.size()},
+            {"hyper", higher},
+            {"hypo", std::ssize(findings.called) - higher},
+            {"shared_sites", findings.shared_sites},
+            {"warnings", warnings}}}};
+}
+
+}  // namespace oncoscale::dmr::service

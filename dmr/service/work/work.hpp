@@ -1,0 +1,66 @@
+#pragma once
+
+#include <mutex>
+#include <stop_token>
+
+#include "dmr/service/net/channel.hpp"
+#include "dmr/service/store/data_folder.hpp"
+#include "dmr/spill.hpp"
+
+namespace oncoscale::dmr::service {
+
+struct Cancelled {};
+
+/// How far an order has got. Thread-safe.
+class Progress {
+ public:
+  /// Throws Cancelled once the order is no longer wanted.
+  void report(const char* stage, double fraction) {
+    if (cancelled_) throw Cancelled();
+    const std::lock_guard lock(mutex_);
+    stage_ = stage;
+    percent_ = static_cast<int>(100 * std::min(fraction, 1.0));
+  }
+  void cancel() { cancelled_ = true; }
+  [[nodiscard]] io::Json message() const {
+    const std::lock_guard lock(mutex_);
+    return {{"stage", stage_}, {"fraction", percent_ / 100.0}};
+  }
+
+ private:
+  std::atomic<bool> cancelled_ = false;
+  mutable std::mutex mutex_;
+  const char* stage_ = "starting";
+  int percent_ = 0;
+};
+
+/// What a daemon works with.
+struct Workshop {
+  DataFolder data;
+  std::optional<int> gpu;
+  int threads = 1;
+
+  /// Of a sample {id, attempts}.
+  [[nodiscard]] Spill spill_of(const io::Json& sample) const;
+};
+
+/// One order on its way through a daemon.
+struct Task {
+  const Workshop& workshop;
+  const io::Json& order;
+  Progress& progress;
+  io::fs::path results;  ///< an empty folder, for a batch job
+};
+
+// These give the members of the daemon's last message.
+io::Json import_sample(const Task& task);
+io::Json import_annotation(const Task& task);
+io::Json analyse(const Task& task);
+/// The JSON that the browser gets.
+std::string view(const Task& task);
+
+/// Does an order of any kind. A failure is in the message, in words for its user. Results are on the disk
+/// when it returns, and nothing is left of a job that did not end well.
+Channel::Message carry_out(const Workshop& workshop, const io::Json& order, Progress& progress);
+
+}  // namespace oncoscale::dmr::service
