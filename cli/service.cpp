@@ -97,7 +97,7 @@ MailOptions read_mail(const Options& options) {
 
 /// As a browser gives it in Origin.
 std::string read_public_url(const Options& options) {
-  const std::string url = to_lower(options.text("public-url").value_or(""));
+  std::string url = to_lower(options.text("public-url").value_or(""));
   std::smatch found;
   if (url.empty()) return url;
   if (!std::regex_match(url, found, std::regex(R"((https?://(?:[a-z0-9.-]+|\[[0-9a-f:]+\]))(:\d+)?/?)")))

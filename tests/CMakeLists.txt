@@ -44,7 +44,8 @@ target_compile_definitions(test_support PRIVATE
 oncoscale_tests(unit_tests
   cbir/matcher_test.cpp edge/canny_test.cpp edge/linking_test.cpp
   classification/regions_test.cpp core/core_test.cpp detection/annotations_test.cpp detection/locate_test.cpp
-  detection/matching_test.cpp dmr/methods_test.cpp dmr/reader_test.cpp io/download_test.cpp io/gzip_test.cpp io/inputs_test.cpp
+  detection/matching_test.cpp dmr/methods_test.cpp dmr/reader_test.cpp dmr/scheduling_test.cpp
+  io/download_test.cpp io/gzip_test.cpp io/inputs_test.cpp
   io/jpeg_test.cpp io/output_set_test.cpp io/reduced_test.cpp
   io/region_test.cpp io/s3_test.cpp io/slide_test.cpp io/table_test.cpp
   mpi/dealer_test.cpp nn/backend_test.cpp nn/calibration_test.cpp nn/import_test.cpp nn/learner_test.cpp
@@ -52,7 +53,7 @@ oncoscale_tests(unit_tests
   tiling/grid_test.cpp
   tiling/labels_test.cpp tiling/mask_test.cpp tiling/schedule_test.cpp training/data_test.cpp
   training/optimiser_test.cpp training/reports_test.cpp
-  LIBRARIES test_support rapidcheck OpenCV PkgConfig::Highway PkgConfig::OpenJPEG)
+  LIBRARIES test_support oncoscale::service rapidcheck OpenCV PkgConfig::Highway PkgConfig::OpenJPEG)
 set_source_files_properties(training/optimiser_test.cpp
   PROPERTIES COMPILE_DEFINITIONS ONCOSCALE_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 oncoscale_tests(command_tests cli/detect_test.cpp cli/precision_test.cpp cli/promises_test.cpp cli/real_data_test.cpp
@@ -70,6 +71,16 @@ add_test(NAME Onnx.TrainedModelsPassTheCheckerAndMatchOnnxRuntime
 add_test(NAME Onnx.AModelForReportsPassesTheCheckerAndMatchesOnnxRuntime
   COMMAND ${PROJECT_SOURCE_DIR}/build/test-venv/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/reports/onnx_runtime.py
           $<TARGET_FILE:oncoscale>)
+
+# oncoscale_pytest(NAME FILE) runs a file of Python tests as one test.
+function(oncoscale_pytest name file)
+  add_test(NAME ${name} COMMAND ${PROJECT_SOURCE_DIR}/build/test-venv/bin/python -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+    "ONCOSCALE_TEST_DATA=${ONCOSCALE_TEST_DATA};ONCOSCALE_BUILD=${PROJECT_BINARY_DIR}")
+endfunction()
+foreach(part access analysis browser scheduling)
+  oncoscale_pytest(Service.${part} service/test_${part}.py)
+endforeach()
 
 add_executable(mpi_tests io/part_writer_test.cpp mpi/work_queue_test.cpp)
 target_link_libraries(mpi_tests PRIVATE oncoscale::io GTest::gmock)

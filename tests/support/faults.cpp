@@ -6,6 +6,8 @@
 //
 // Events are `tile` (reading a JPEG tile), `write` and `rename`. An action is a signal's number, `full` (the
 // disk), or `slow`, which delays every event by NUMBER microseconds.
+//
+// Apart from those, a text FILE is not opened until any pipe called FILE.hold has been closed.
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -15,6 +17,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <sstream>
 #include <string>
 
@@ -94,3 +97,8 @@ int rename(const char* from, const char* to) noexcept {
 }
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+extern "C" void* gzopen(const char* path, const char* mode) {
+  std::ifstream(std::string(path) + ".hold").get();
+  return original<decltype(gzopen)>("gzopen")(path, mode);
+}

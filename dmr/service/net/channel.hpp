@@ -19,7 +19,7 @@ class Channel {
   static constexpr double kSilenceSeconds = 30;
 
   struct Message {
-    io::Json head;
+    io::Json head = io::Json::object();
     Bytes body;  ///< which the scheduler passes on unread
   };
 
