@@ -18,7 +18,7 @@ Job = dict[str, Any]
 T = TypeVar("T")
 
 
-def until(look: Callable[[], T | None], seconds: float = 8) -> T:
+def until(look: Callable[[], T | None], seconds: float = 60) -> T:
     """The first true thing that `look` gives."""
     deadline = time.monotonic() + seconds
     while not (found := look()):

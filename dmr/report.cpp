@@ -214,6 +214,10 @@ void add_findings(Report& report, const Findings& findings, const std::vector<Si
                   {with_commas(findings.shared_sites), "sites in both groups"}});
   for (const std::string& warning : findings.warnings)
     report.paragraph("Warning: " + warning + ".", Report::Tone::warning);
+  if (const auto& list = findings.candidates.list; findings.called.empty() && findings.has_p && !list.empty())
+    report.paragraph(
+        fmt::format("None of the {} passes; the lowest q is {:.2g}. A false discovery rate of 1 lists them.",
+                    counted(std::ssize(list), "candidate"), std::ranges::min(list, {}, &Region::q).q));
   report.plots({volcano_plot(findings), coverage_plot(findings.study)});
   add_regions(report, findings);
   add_samples(report, findings.study, parts);

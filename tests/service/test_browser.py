@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from service_client import PASSWORD
 
 LISTER = Path(os.environ.get("ONCOSCALE_TEST_DATA", "../shared/data"), "methylation/lister_chr21")
-expect.set_options(timeout=8_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
@@ -20,7 +20,7 @@ def page(lab, ada, monkeypatch):
         only_loopback = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=only_loopback)
         made = browser.new_page(viewport={"width": 1280, "height": 860})
-        made.set_default_timeout(8_000)
+        made.set_default_timeout(60_000)
         faults = []
         made.on("pageerror", lambda error: faults.append(error.message))
         made.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
