@@ -173,7 +173,7 @@ ExitCode daemon(const Arguments& arguments) {
   add_common_options(options);
   options.add("listen", "HOST:PORT", "where the scheduler will call");
   options.add("device", "D", "cpu or cuda:N, which daemons may share", "cpu");
-  options.add("threads", "N", "for an analysis", "1");
+
   options.add_flag("attached", "for the scheduler's own use: standard input is its connection");
   if (options.show_help(arguments)) return kDone;
   options.parse(arguments);
@@ -181,13 +181,11 @@ ExitCode daemon(const Arguments& arguments) {
   const bool is_attached = options.flag("attached");
   if (is_attached == options.has("listen")) fail<UsageError>("give --listen HOST:PORT");
   const std::string name = to_lower(options.text("device").value_or(""));
-  Device device = describe_device(options, name, 1);
+  Device device = describe_device(options, name, gpu_of(name) ? std::max(1, nn::find_gpus().count) : 1);
   device.name = fmt::format("{}:{}", host_name(), name);
   umask(S_IRWXG | S_IRWXO);
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
-  const Daemon worker({DataFolder(options.text("data").value_or("")), gpu_of(name),
-                       options.integer("threads", 1, 1024).value_or(1)},
-                      device);
+  const Daemon worker({DataFolder(options.text("data").value_or("")), gpu_of(name)}, device);
   if (!is_attached) {
     const Listener listener(Address::parse(options.text("listen").value_or("")));
     log_info("a daemon on {} is waiting at {}", device.name, listener.address().text());

@@ -1,6 +1,7 @@
 #include "dmr/analysis.hpp"
 
 #include "core/log.hpp"
+#include "core/text.hpp"
 #include "core/timer.hpp"
 #include "dmr/outputs.hpp"
 
@@ -90,7 +91,8 @@ Bytes Analysis::search(int64_t task, const Noise& noise, std::optional<int> gpu)
 }
 
 Findings Analysis::gather(const std::function<Bytes(int64_t)>& result_of, const Noise& noise,
-                          const Genes* genes, const std::array<io::fs::path, 2>& tracks) const {
+                          const Genes* genes, const std::array<io::fs::path, 2>& tracks,
+                          int64_t most_candidates) const {
   Findings findings{study_, genes};
   Regions& all = findings.candidates;
   double tests = 0;
@@ -101,6 +103,8 @@ Findings Analysis::gather(const std::function<Bytes(int64_t)>& result_of, const 
     Unpacker fields(bytes);
     std::ranges::copy(fields.get<std::vector<Region>>(), std::back_inserter(all.list));
     std::ranges::copy(fields.get<std::vector<Counts>>(), std::back_inserter(all.counts));
+    if (std::ssize(all.list) > most_candidates)
+      fail("it has over {} candidate regions; choose stricter settings", with_commas(most_candidates));
     tests += fields.get<double>();
     std::ranges::transform(repeats, fields.get<std::vector<int64_t>>(), repeats.begin(), std::plus());
     while (!fields.done()) {

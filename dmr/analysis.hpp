@@ -26,7 +26,8 @@ class Analysis {
 
   /// Asks for the result of each search in turn, and writes the two groups' tracks as it goes.
   [[nodiscard]] Findings gather(const std::function<Bytes(int64_t task)>& result_of, const Noise& noise,
-                                const Genes* genes, const std::array<io::fs::path, 2>& tracks) const;
+                                const Genes* genes, const std::array<io::fs::path, 2>& tracks,
+                                int64_t most_candidates = INT64_MAX) const;
 
  private:
   [[nodiscard]] std::vector<std::string> warnings(const Noise& noise, double tests, const Genes* genes) const;

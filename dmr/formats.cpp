@@ -164,7 +164,8 @@ std::vector<std::string> format_names() {
   return names;
 }
 
-FileForm recognise(const io::fs::path& file, const std::string& format, Signal signal) {
+FileForm recognise(const io::fs::path& file, const std::string& format, Signal signal,
+                   const std::string& origin) {
   io::LineReader lines(file);
   FileForm form;
   std::string track;
@@ -204,7 +205,7 @@ FileForm recognise(const io::fs::path& file, const std::string& format, Signal s
         "--logit",
         file.string());
   if (format.empty() && name == "bismark-zero-cov" &&
-      file.filename().string().find(".zero.") == std::string::npos)
+      (file.filename().string() + origin).find(".zero.") == std::string::npos)
     form.doubt =
         "its sites end after they start, so they were taken to count from 0; if they are Bismark's merged "
         "CpGs, which count from 1, give --input-format bismark-cov";

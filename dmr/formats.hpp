@@ -35,6 +35,8 @@ struct FileForm {
 std::vector<std::string> format_names();
 
 /// `format` is one of those, or empty to go by the content. Errors name the file and the line.
-FileForm recognise(const io::fs::path& file, const std::string& format, Signal signal);
+/// `origin` is its own name, if it is stored under another.
+FileForm recognise(const io::fs::path& file, const std::string& format, Signal signal,
+                   const std::string& origin = "");
 
 }  // namespace oncoscale::dmr

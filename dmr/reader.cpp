@@ -28,7 +28,7 @@ class FileReader {
   FileReader(io::fs::path file, const Sample& sample, Signal signal)
       : file_(std::move(file)),
         signal_(signal),
-        form_(recognise(file_, sample.format, signal)),
+        form_(recognise(file_, sample.format, signal, sample.origin)),
         layout_(form_.layout) {
     if (form_.samples.size() > 1 && sample.column < 0) {
       fail("{0}: it holds the samples {1}; choose some by the start of their names, as {0}:{2}",

@@ -14,7 +14,7 @@ constexpr int kThreads = 256;
 
 void check(cudaError_t status) {
   if (status != cudaSuccess)
-    throw std::runtime_error(std::string("CUDA failed: ") + cudaGetErrorString(status) + "; --device cpu avoids it");
+    throw GpuError(std::string("CUDA failed: ") + cudaGetErrorString(status) + "; --device cpu avoids it");
 }
 
 struct Free {
@@ -32,7 +32,8 @@ std::unique_ptr<T, Free> allocate(std::size_t count) {
 template <class T>
 std::unique_ptr<T, Free> upload(const std::vector<T>& values) {
   auto memory = allocate<T>(values.size());
-  check(cudaMemcpyAsync(memory.get(), values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice, cudaStreamPerThread));
+  check(cudaMemcpyAsync(memory.get(), values.data(), values.size() * sizeof(T), cudaMemcpyHostToDevice,
+                        cudaStreamPerThread));
   return memory;
 }
 
@@ -51,9 +52,11 @@ std::vector<Coefficient> haar_on_gpu(const SparseSignals& signals, int gpu) {
   const auto starts = upload(signals.starts);
   const auto out = allocate<Coefficient>(coefficients.size());
   const auto blocks = static_cast<unsigned>((coefficients.size() + kThreads - 1) / kThreads);
-  transform<<<blocks, kThreads, 0, cudaStreamPerThread>>>({levels.get(), starts.get(), signals.samples, signals.scale, out.get()}, signals.coefficients());
+  transform<<<blocks, kThreads, 0, cudaStreamPerThread>>>(
+      {levels.get(), starts.get(), signals.samples, signals.scale, out.get()}, signals.coefficients());
   check(cudaGetLastError());
-  check(cudaMemcpyAsync(coefficients.data(), out.get(), coefficients.size() * sizeof(Coefficient), cudaMemcpyDeviceToHost, cudaStreamPerThread));
+  check(cudaMemcpyAsync(coefficients.data(), out.get(), coefficients.size() * sizeof(Coefficient),
+                        cudaMemcpyDeviceToHost, cudaStreamPerThread));
   check(cudaStreamSynchronize(cudaStreamPerThread));
   return coefficients;
 }

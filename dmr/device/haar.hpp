@@ -3,6 +3,7 @@
 // The Haar approximation of sparse signals. After L halvings, a coefficient is just its window's sum over the
 // root of its length, so only the covered sites need be visited. This library depends on core/ alone.
 #include <cstdint>
+#include <stdexcept>
 #include <vector>
 
 #ifdef __CUDACC__
@@ -12,6 +13,10 @@
 #endif
 
 namespace oncoscale::dmr {
+
+struct GpuError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 struct Coefficient {
   float value;

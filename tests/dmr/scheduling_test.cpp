@@ -91,6 +91,18 @@ TEST(Turns, AUserWithALongJobRunningYields) {
   EXPECT_THAT(drain(queue, true), ElementsAre(21, 22, 12));
 }
 
+TEST(Turns, AJobWhoseDeviceHasGoneHoldsUpNobodyElse) {
+  Pool pool({{"small", 10}, {"large", 100}}, 2);
+  pool.join(0, 0);
+  pool.join(1, 1);
+  Queue queue;
+  queue.push({11, 1, Urgency::analysis, 50});
+  queue.push({21, 2, Urgency::analysis, 5});
+  EXPECT_EQ(queue.next(true, pool.most_live_memory()).value().id, 11);
+  pool.leave(1);
+  EXPECT_EQ(queue.next(true, pool.most_live_memory()).value().id, 21);
+}
+
 TEST(LoadLevels, TheyRiseAtOnceAndFallOnlyAfterAWhile) {
   Levels levels({2, 4, 8}, 4, 60);
   std::vector<int> each;

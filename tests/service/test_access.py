@@ -202,3 +202,30 @@ def test_the_administrator_is_guided(lab):
     database.close()
     with pytest.raises(RuntimeError, match="from a later Oncoscale"):
         lab.serve()
+
+
+def test_a_cancelled_upload_is_cut_off(lab, ada):
+    data = calls(1)
+    slow = Client(lab.server.port).connection
+    slow.putrequest("POST", "/api/v1/samples?file=a.cov")
+    slow.putheader("Authorization", f"Bearer {ada.token}")
+    slow.putheader("Content-Length", str(len(data)))
+    slow.endheaders(data[:100])
+    upload = until(lambda: next((lab.data / "jobs").glob("*/upload"), None))
+    path = f"/samples/{upload.parent.name}"
+    ada.call("POST", f"{path}/cancel")
+    slow.send(data[100:])
+    assert slow.getresponse().status == 409
+    assert ada.call("GET", path)["state"] == "cancelled"
+    assert not upload.parent.exists()
+
+
+def test_what_a_job_keeps_is_bounded(ada):
+    header = "\t".join(["chrom", "pos", *(f"{'s' * 50}{i}" for i in range(900))])
+    matrix = ada.upload(f"{header}\nchr1\t5{chr(9).join(['', *['0.5'] * 900])}\n".encode())
+    assert "holds the samples" in matrix["error"] and len(matrix["error"]) < 1100
+    study = {
+        group: [ada.upload(calls(group, sites=60_000))["id"]] for group in ("cases", "controls")
+    }
+    every_site = {"method": "dhunter", "level": 1, "threshold": 0, "min_coverage": 1}
+    assert "candidate regions" in ada.wait(ada.call("POST", "/analyses", study | every_site))["error"]

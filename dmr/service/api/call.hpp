@@ -11,7 +11,7 @@ struct ApiOptions {
   bool has_tls = false;
   std::string public_url;  ///< scheme and host, as browsers see them through a proxy; or empty
   double session_seconds = 12 * 3600;
-  int daemon_threads = 1;  ///< for estimates of memory
+  int threads = 1;  ///< of each analysis
 };
 
 /// What the routes work on.

@@ -1,4 +1,5 @@
 // The routes that make jobs.
+#include "core/timer.hpp"
 #include "dmr/options.hpp"
 #include "dmr/service/api/call.hpp"
 #include "dmr/service/refusal.hpp"
@@ -6,6 +7,9 @@
 
 namespace oncoscale::dmr::service {
 namespace {
+
+/// How often an upload looks whether it is still wanted.
+constexpr double kCheckSeconds = 0.05;
 
 io::Json read_group(const Parameters& given) {
   const std::optional<std::string> group = given.label("group");
@@ -25,7 +29,13 @@ void receive(Call& call, std::int64_t id) {
   const DataFolder& folder = call.jobs.folder();
   io::make_folders(folder.job(id));
   io::OutputFile file(folder.upload(id));
-  call.exchange.read_body([&](std::string_view piece) { file.write(piece); });
+  Stopwatch unchecked;
+  call.exchange.read_body([&](std::string_view piece) {
+    file.write(piece);
+    if (unchecked.seconds() < kCheckSeconds) return;
+    call.jobs.require_uploading(id);
+    unchecked.restart();
+  });
   file.close();
   call.jobs.accept_upload(id);
 }
@@ -60,7 +70,7 @@ void upload(Call& call) {
   try {
     receive(call, ticket.id);
   } catch (const std::exception&) {
-    call.jobs.remove(ticket.id);
+    if (call.jobs.news_of(call.user.id, ticket.id)["state"] != "cancelled") call.jobs.remove(ticket.id);
     call.watchers.notify(call.user.id, ticket.id);
     throw;
   }
@@ -100,7 +110,8 @@ void submit_analysis(Call& call) {
     genes = annotation["result"]["genes"];
   }
   given.finish();
-  const Needs needs = needs_of_analysis(results, genes, call.options.daemon_threads);
+  const Needs needs = needs_of_analysis(results, genes, call.options.threads);
+  request.settings.update({{"threads", call.options.threads}, {"most_candidates", needs.candidates}});
   request.memory = needs.memory;
   request.bytes = needs.disk;
   call.scheduler.check_fit(request.memory);

@@ -46,6 +46,13 @@ std::int64_t Pool::most_memory() const {
   return devices_.empty() ? 0 : std::ranges::max(devices_, {}, &Device::memory).memory;
 }
 
+std::int64_t Pool::most_live_memory() const {
+  std::int64_t most = 0;
+  for (const Daemon& daemon : daemons_)
+    most = daemon.device < 0 ? most : std::max(most, devices_[daemon.device].memory);
+  return most;
+}
+
 int Pool::running() const {
   return static_cast<int>(
       std::ranges::count_if(daemons_, [](const Daemon& daemon) { return daemon.ticket.has_value(); }));

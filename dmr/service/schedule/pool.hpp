@@ -34,6 +34,8 @@ class Pool {
 
   /// Of any one device; 0 while none is known.
   [[nodiscard]] std::int64_t most_memory() const;
+  /// The same, of those that have a daemon now.
+  [[nodiscard]] std::int64_t most_live_memory() const;
   [[nodiscard]] int running() const;
   [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
   [[nodiscard]] const std::vector<Daemon>& daemons() const { return daemons_; }

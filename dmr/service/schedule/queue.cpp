@@ -10,13 +10,13 @@ void Queue::push(const Ticket& ticket, bool to_front) {
   ++waiting_;
 }
 
-std::optional<Ticket> Queue::next(bool of_batch) const {
+std::optional<Ticket> Queue::next(bool of_batch, std::int64_t most_memory) const {
   std::optional<Ticket> best;
   std::tuple<int, std::int64_t, std::int64_t> best_claim;
   for (const auto& [user, line] : lines_) {
     const auto& [views, uploads, analyses] = line.tickets;
     const std::deque<Ticket>& tickets = !of_batch ? views : uploads.empty() ? analyses : uploads;
-    if (tickets.empty()) continue;
+    if (tickets.empty() || tickets.front().memory > most_memory) continue;
     const Turns& turns = of_batch ? line.batch : line.views;
     const std::tuple claim(turns.running, turns.last_served, tickets.front().id);
     if (!best || claim < best_claim) std::tie(best, best_claim) = std::pair(tickets.front(), claim);

@@ -24,7 +24,8 @@ struct Ticket {
 class Queue {
  public:
   void push(const Ticket& ticket, bool to_front = false);
-  [[nodiscard]] std::optional<Ticket> next(bool of_batch) const;
+  /// Passes over a user whose next job needs more than `most_memory`.
+  [[nodiscard]] std::optional<Ticket> next(bool of_batch, std::int64_t most_memory = INT64_MAX) const;
   /// Takes out what next() gave, which counts as running until it has ended.
   void start(const Ticket& ticket);
   void end(const Ticket& ticket);

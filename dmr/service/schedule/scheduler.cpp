@@ -126,9 +126,10 @@ bool Scheduler::is_wanted(int daemon) const {
 }
 
 void Scheduler::dispatch() {
-  // A job whose memory does not fit yet is not passed by smaller ones, or it might wait for ever.
+  // A job whose memory does not fit yet is not passed by smaller ones, or it might wait for ever. One whose
+  // only large enough device has gone is.
   for (const bool of_batch : {false, true}) {
-    while (const std::optional<Ticket> ticket = queue_.next(of_batch)) {
+    while (const std::optional<Ticket> ticket = queue_.next(of_batch, pool_.most_live_memory())) {
       const std::optional<int> daemon = pool_.place(*ticket);
       if (!daemon) break;
       queue_.start(*ticket);
@@ -176,8 +177,7 @@ void Scheduler::tend(int daemon) {
       int device = is_dynamic() ? daemon % static_cast<int>(options_.devices.size()) : 0;
       if (is_dynamic()) {
         child.emplace(std::vector<std::string>{"daemon", "--attached", "--data", jobs_.folder().root(),
-                                               "--device", options_.devices[device].name, "--threads",
-                                               std::to_string(options_.threads)});
+                                               "--device", options_.devices[device].name});
         name = fmt::format("{} (process {})", name, child->id());
       }
       Channel channel(child ? child->take_socket() : connect_to(options_.daemons[daemon]), tls_,
@@ -212,7 +212,7 @@ void Scheduler::employ(int daemon, Channel& channel, Attempt& attempt) {
   for (;;) {
     std::unique_lock lock(mutex_);
     const std::optional<Ticket> ticket = pool_.daemons()[daemon].ticket;
-    if (!ticket && !is_wanted(daemon)) return pool_.leave(daemon);
+    if (!ticket && (!is_wanted(daemon) || pool_.daemons()[daemon].device < 0)) return pool_.leave(daemon);
     lock.unlock();
     if (ticket) {
       run(daemon, channel, attempt = {*ticket});

@@ -16,7 +16,7 @@ struct SchedulerOptions {
   std::vector<Device> devices;
   std::array<int, 3> levels{2, 4, 8};
   double patience_seconds = 60;
-  int threads = 1;  ///< of each daemon
+  int threads = 1;  ///< of each analysis
 };
 
 /// Joins the queue to the daemons, with a thread for each place that a daemon can fill. Those threads never

@@ -76,12 +76,19 @@ Ticket Jobs::add(const Request& request) {
   return ticket;
 }
 
+void Jobs::require_uploading(std::int64_t id) {
+  if (!database_.row("SELECT id FROM jobs WHERE id = ? AND state = 'uploading'", id).is_null()) return;
+  tidy(id);
+  refuse(409, "the upload was cancelled or deleted on its way");
+}
+
 void Jobs::accept_upload(std::int64_t id) {
+  require_uploading(id);
   for (const io::fs::path& path : {folder_.upload(id), folder_.job(id), folder_.jobs()})
     io::sync_to_disk(path);
   if (database_.row("UPDATE jobs SET state = 'queued' WHERE id = ? AND state = 'uploading' RETURNING id", id)
           .is_null())
-    refuse(409, "the upload was cancelled or deleted on its way");
+    require_uploading(id);
 }
 
 io::Json Jobs::find(std::int64_t user, const std::string& kind, std::int64_t id) {
@@ -165,15 +172,23 @@ io::Json Jobs::start(std::int64_t id) {
   return order;
 }
 
-void Jobs::finish(std::int64_t id, int attempt, const io::Json& outcome) {
-  const bool done = outcome.contains("result");
+void Jobs::finish(std::int64_t id, int attempt, io::Json outcome) {
   const auto field = [&](const char* name) { return outcome.value(name, io::Json()); };
-  database_.rows(
-      "UPDATE jobs SET state = ?, result = ?, contigs = ?, error = ?, seconds = ?, bytes = ?, ended = ?, "
-      "mail_tries = (kind = 'analysis') * ? "
-      "WHERE id = ? AND (state = 'running' AND attempts = ?10 OR state = 'queued' AND ?10 = 0)",
-      done ? "done" : "failed", field("result"), field("contigs"), field("error"), field("seconds"),
-      std::max(kLeastBytes, outcome.value("bytes", kLeastBytes)), now(), kMailTries, id, attempt);
+  database_.transact([&] {
+    // Jobs that ran side by side each saw all the room that was left.
+    const io::Json job = database_.row("SELECT user, bytes FROM jobs WHERE id = ?", id);
+    const std::int64_t growth =
+        job.is_null() ? 0 : outcome.value("bytes", kLeastBytes) - job["bytes"].get<std::int64_t>();
+    if (growth > 0 && bytes_of(job["user"]) + growth > limits_.quota)
+      outcome = {{"error", "its results do not fit in your quota; delete something first"}};
+    database_.rows(
+        "UPDATE jobs SET state = ?, result = ?, contigs = ?, error = ?, seconds = ?, bytes = ?, ended = ?, "
+        "mail_tries = (kind = 'analysis') * ? "
+        "WHERE id = ? AND (state = 'running' AND attempts = ?10 OR state = 'queued' AND ?10 = 0)",
+        outcome.contains("result") ? "done" : "failed", field("result"), field("contigs"), field("error"),
+        field("seconds"), std::max(kLeastBytes, outcome.value("bytes", kLeastBytes)), now(), kMailTries, id,
+        attempt);
+  });
   tidy(id);
 }
 

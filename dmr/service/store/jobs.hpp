@@ -36,6 +36,8 @@ class Jobs {
 
   /// Refuses what is over a limit. An analysis is then on disk; an upload must be accepted or removed.
   Ticket add(const Request& request);
+  /// Refuses once it has been cancelled or deleted.
+  void require_uploading(std::int64_t id);
   void accept_upload(std::int64_t id);
 
   io::Json find(std::int64_t user, const std::string& kind, std::int64_t id);
@@ -57,7 +59,7 @@ class Jobs {
   /// A daemon's order for a new attempt, or null if the job is no longer queued.
   io::Json start(std::int64_t id);
   /// With the daemon's last message, or just {error}. `attempt` is 0 for a job that is still queued.
-  void finish(std::int64_t id, int attempt, const io::Json& outcome);
+  void finish(std::int64_t id, int attempt, io::Json outcome);
   /// Its daemon was lost; `death` is how, if it had begun the job. True if the job is queued again.
   bool retry(std::int64_t id, int attempt, const std::optional<std::string>& death);
 

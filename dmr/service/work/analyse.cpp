@@ -39,18 +39,20 @@ io::Json analyse(const Task& task) {
   const Noise noise = analysis.learn(parts);
 
   // A few tasks at a time, so that their tracks are written before more are made.
-  const int64_t batch = int64_t{2} * workshop.threads;
+  const int threads = settings.at("threads");
+  const int64_t batch = int64_t{2} * threads;
   std::vector<Bytes> ready(batch);
   const auto result_of = [&](int64_t first) {
     if (first % batch == 0) {
       task.progress.report("searching", static_cast<double>(first) / static_cast<double>(analysis.tasks()));
-      parallel_for(std::min(batch, analysis.tasks() - first), workshop.threads,
+      parallel_for(std::min(batch, analysis.tasks() - first), threads,
                    [&](int64_t i) { ready[i] = analysis.search(first + i, noise, workshop.gpu); });
     }
     return std::move(ready[first % batch]);
   };
-  const Findings findings = analysis.gather(result_of, noise, genes ? &*genes : nullptr,
-                                            {task.results / kTracks[0], task.results / kTracks[1]});
+  const Findings findings =
+      analysis.gather(result_of, noise, genes ? &*genes : nullptr,
+                      {task.results / kTracks[0], task.results / kTracks[1]}, settings.at("most_candidates"));
 
   task.progress.report("writing", 1);
   write_bed(task.results / kBed, findings);

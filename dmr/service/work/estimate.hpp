@@ -11,6 +11,7 @@ namespace oncoscale::dmr::service {
 /// Upper estimates, by which jobs are admitted.
 struct Needs {
   std::int64_t memory = 0, disk = 0;
+  std::int64_t candidates = 0;  ///< that the memory allows for; a job that finds more is failed
 };
 
 /// Of any job, for buffers and the longest row.
@@ -36,10 +37,10 @@ inline Needs needs_of_analysis(const std::vector<io::Json>& samples, std::int64_
   const std::int64_t sites = sites_by("calls");
   const std::int64_t learnt =
       std::min(std::min<std::int64_t>(sites, 200'000) * count, std::int64_t{20'000'000});
-  const std::int64_t candidates = sites / 100;
+  const std::int64_t candidates = std::min(sites, 50'000 + sites / 100);
   return {kBaseMemory + genes * kGeneMemory + 24 * learnt +
-              threads * sites_by("densest") * (48 * count + 160) + candidates * (16 * count + 160),
-          (1 << 20) + 64 * sites};
+              threads * sites_by("densest") * (48 * count + 160) + candidates * (32 * count + 240),
+          (1 << 20) + 64 * sites, candidates};
 }
 
 }  // namespace oncoscale::dmr::service

@@ -2,10 +2,15 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "core/log.hpp"
 #include "core/text.hpp"
+#include "dmr/device/haar.hpp"
 
 namespace oncoscale::dmr::service {
 namespace {
+
+/// A message may quote a whole header.
+constexpr std::size_t kLongestMessage = 1000;
 
 /// The readers speak of paths and flags, which mean nothing in a browser.
 std::string for_user(std::string message, const Workshop& workshop, const io::Json& order) {
@@ -19,7 +24,7 @@ std::string for_user(std::string message, const Workshop& workshop, const io::Js
     boost::replace_all(message, workshop.data.upload(order.at("id")).string(),
                        order["settings"].value("file", ""));
   boost::replace_all(message, workshop.data.jobs().string(), "jobs");
-  return message;
+  return message.size() > kLongestMessage ? message.substr(0, kLongestMessage) + "..." : message;
 }
 
 io::Json run_batch(const Task& task) {
@@ -56,6 +61,10 @@ Channel::Message carry_out(const Workshop& workshop, const io::Json& order, Prog
     message.head = is_view ? io::Json{{"result", true}} : run_batch(task);
   } catch (const Cancelled&) {
     message.head = {{"cancelled", true}};
+  } catch (const GpuError& error) {
+    // CUDA's errors outlast the job, so this process makes way for a new one, and the job is tried again.
+    log_line(LogLevel::error, error.what());
+    std::_Exit(EXIT_FAILURE);
   } catch (const std::bad_alloc&) {
     message.head = {{"error", "its daemon ran out of memory"}};
   } catch (const std::exception& error) {

@@ -38,7 +38,6 @@ class Progress {
 struct Workshop {
   DataFolder data;
   std::optional<int> gpu;
-  int threads = 1;
 
   /// Of a sample {id, attempts}.
   [[nodiscard]] Spill spill_of(const io::Json& sample) const;
