@@ -17,6 +17,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/Targets.cmake)
+include(cmake/Linked.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Cuda.cmake)
 
@@ -37,6 +38,7 @@ if(NOT ONCOSCALE_DEVICE_ONLY)
   add_subdirectory(reports)
   add_subdirectory(training)
   add_subdirectory(cli)
+  include(cmake/Install.cmake)
 endif()
 
 if(ONCOSCALE_TESTS)

@@ -12,3 +12,15 @@ target_link_libraries(benchmarks PRIVATE oncoscale::cbir oncoscale::detection on
 
 add_executable(read_store read_store.cpp)
 target_link_libraries(read_store PRIVATE oncoscale::io)
+
+add_library(simulation STATIC simulation.cpp)
+target_link_libraries(simulation PUBLIC oncoscale::mpi)
+add_executable(simulate simulate.cpp)
+target_link_libraries(simulate PRIVATE simulation nlohmann_json::nlohmann_json)
+
+add_executable(requests requests.cpp)
+target_link_libraries(requests PRIVATE oncoscale::mpi)
+
+# So that it is built, and linted, with everything else. The test of installing builds it as a user would.
+add_executable(count_nuclei ../examples/count_nuclei/count_nuclei.cpp)
+target_link_libraries(count_nuclei PRIVATE oncoscale::detection)

@@ -13,15 +13,24 @@ from harness import HERE, PROGRAMS, print_medians, start, timed
 def measure(study: Path, threads: int) -> tuple[float, float]:
     """The whole command's seconds and peak MB."""
     with tempfile.TemporaryDirectory(dir=study) as out:
-        files = ("--case", *sorted(study.glob("case_*.cov")), "--control", *sorted(study.glob("control_*.cov")))
+        files = (
+            "--case",
+            *sorted(study.glob("case_*.cov")),
+            "--control",
+            *sorted(study.glob("control_*.cov")),
+        )
         clock = ("/usr/bin/time", "-f", "%M", "-o", f"{out}/kB")
-        seconds = timed(*clock, PROGRAMS / "oncoscale", "dmr", *files, "-o", f"{out}/out", "--threads", threads, "--quiet")
+        seconds = timed(
+            *clock, PROGRAMS / "oncoscale", "dmr", *files, "-o", f"{out}/out", "--threads", threads, "--quiet"
+        )
         return seconds, int(Path(out, "kB").read_text()) * 1.024e-3
 
 
 if __name__ == "__main__":
     given = start(__doc__)
-    studies = sorted((each for each in given.folder.iterdir() if each.name.isdigit()), key=lambda each: int(each.name))
+    studies = sorted(
+        (each for each in given.folder.iterdir() if each.name.isdigit()), key=lambda each: int(each.name)
+    )
     peer = timed("Rscript", HERE / "dmr_dss.R", studies[0])
     rounds = []
     for _ in range(given.rounds):

@@ -24,7 +24,9 @@ def service(daemons: int) -> Iterator[tuple[Program, Client]]:
         data = Path(folder, "data")
         add_user(PROGRAMS / "oncoscale", data, "bench")
         options = ("--devices", "cpu", "--levels", f"{daemons},{daemons},{daemons}", "--threads", 1)
-        server = Program(PROGRAMS / "oncoscale", Path(folder, "log"), "serve", "--data", data, "--port", 0, *options)
+        server = Program(
+            PROGRAMS / "oncoscale", Path(folder, "log"), "serve", "--data", data, "--port", 0, *options
+        )
         try:
             client = sign_in(server.port, "bench")
             until(lambda: client.call("GET", "/status")["devices"][0]["daemons"] == daemons)
@@ -79,11 +81,15 @@ def overhead(folder: Path) -> dict[str, float]:
             burst(clients, path, 1)
             elapsed, timings = burst(clients, path, 640 // count)
             work = sum(daemon for daemon, _ in timings)
-            figures[f"{count} at once: ms added to a request"] = (elapsed * min(count, 2) - work) / len(timings)
+            figures[f"{count} at once: ms added to a request"] = (elapsed * min(count, 2) - work) / len(
+                timings
+            )
             if count == 1:
                 figures["ms of work in a request"] = work / len(timings)
                 figures["ms in the scheduler, median"] = median(added for _, added in timings)
-                figures["ms in the scheduler, 99th percentile"] = quantiles((a for _, a in timings), n=100)[98]
+                figures["ms in the scheduler, 99th percentile"] = quantiles((a for _, a in timings), n=100)[
+                    98
+                ]
     return figures
 
 
@@ -103,7 +109,9 @@ def soak(folder: Path) -> None:
             figures = []
             for process in [server.process.pid, *server.daemons()]:
                 resident = int(Path(f"/proc/{process}/statm").read_text().split()[1]) * 4096 / 1e6
-                figures.append(f"{resident:.1f} MB, {len(list(Path(f'/proc/{process}/fd').iterdir()))} descriptors")
+                figures.append(
+                    f"{resident:.1f} MB, {len(list(Path(f'/proc/{process}/fd').iterdir()))} descriptors"
+                )
             print(f"{done:5} jobs done; scheduler and daemons:", "; ".join(figures))
 
 

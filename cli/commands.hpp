@@ -24,6 +24,7 @@ ExitCode train(const Arguments& arguments);
 ExitCode tile(const Arguments& arguments);
 ExitCode export_tiles(const Arguments& arguments);
 ExitCode info(const Arguments& arguments);
+ExitCode doctor(const Arguments& arguments);
 ExitCode synthesize(const Arguments& arguments);
 
 }  // namespace oncoscale::cli

@@ -10,8 +10,6 @@
 namespace oncoscale::cli {
 namespace {
 
-constexpr int kMaxThreads = 1024;
-
 io::RemoteOptions read_remote_options(const Options& options) {
   if (!options.has("retries")) return {};
   io::RemoteOptions remote{options.integer("retries", 0, 100).value(), options.duration("timeout").value(),
@@ -41,9 +39,7 @@ void read_job_options(const Options& options, Job& job) {
   job.remote = std::make_unique<io::Remote>(read_remote_options(options));
   if (job.options.output.empty()) fail<UsageError>("say where the results go, with -o DIR");
 
-  const std::array<std::optional<tiling::Device>, 3> devices{std::nullopt, tiling::Device::cpu,
-                                                             tiling::Device::cuda};
-  job.compute.device = devices.at(options.choice("device", {"auto", "cpu", "cuda"}));
+  job.compute.device = read_device(options);
   std::vector<std::string> precisions{"auto"};
   precisions.insert(precisions.end(), nn::kPrecisionNames.begin(), nn::kPrecisionNames.end());
   if (const std::size_t chosen = options.choice("precision", precisions); chosen > 0)
@@ -66,6 +62,12 @@ std::vector<io::Input> Job::find_inputs(const std::vector<std::string>& argument
     if (amend) amend(inputs);
     return io::pack_inputs(inputs);
   }));
+}
+
+std::optional<tiling::Device> read_device(const Options& options) {
+  const std::array<std::optional<tiling::Device>, 3> devices{std::nullopt, tiling::Device::cpu,
+                                                             tiling::Device::cuda};
+  return devices.at(options.choice("device", {"auto", "cpu", "cuda"}));
 }
 
 void add_job_options(Options& options, int kind) {

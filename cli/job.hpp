@@ -21,8 +21,8 @@ struct Job {
       const std::function<void(std::vector<io::Input>&)>& amend = {},
       std::optional<io::InputSearch> search = {}) const;
   /// Collective. In fp32.
-  [[nodiscard]] tiling::Compute choose_compute() const {
-    return tiling::choose_device(comm, placement, compute);
+  [[nodiscard]] tiling::Compute choose_compute(int servers = 0) const {
+    return tiling::choose_device(comm, placement, compute, servers);
   }
 };
 
@@ -37,7 +37,11 @@ enum JobKind {
   kGpu = 64          ///< can use one, without a network
 };
 
+constexpr int kMaxThreads = 1024;
+
 void add_job_options(Options& options, int kind);
+/// Empty for "auto".
+std::optional<tiling::Device> read_device(const Options& options);
 
 /// Starts MPI, parses the arguments and runs `body` on every rank. An error is printed once, and every rank
 /// returns the same code.

@@ -28,6 +28,7 @@ constexpr std::array kCommands{
     Command{"tile", "fetch slides and cut them into a store of equal tiles", tile},
     Command{"export", "write a store as PNG files, or its coordinates for CLAM or TRIDENT", export_tiles},
     Command{"info", "describe slides, stores or models; verify a store", info},
+    Command{"doctor", "check the ranks, cores, GPUs and output folder that a job would get", doctor},
     Command{"synthesize", "draw a synthetic slide whose nuclei are known", synthesize}};
 
 void print_usage(std::FILE* stream) {

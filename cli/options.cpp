@@ -113,6 +113,19 @@ void Options::parse(const Arguments& arguments) {
       source = *file + ": ";
       po::store(read_config(*file, known), state_->values);
     }
+    // A job script knows what the queue gave it, but not whether its user has chosen otherwise.
+    const std::map<std::string, std::string> from_queue{{"ONCOSCALE_THREADS", "threads"},
+                                                        {"ONCOSCALE_SCRATCH", "scratch"}};
+    po::store(po::parse_environment(known,
+                                    [&](const std::string& variable) {
+                                      const auto found = from_queue.find(variable);
+                                      return found != from_queue.end() &&
+                                                     !environment(variable.c_str()).empty() &&
+                                                     known.find_nothrow(found->second, false) != nullptr
+                                                 ? found->second
+                                                 : "";
+                                    }),
+              state_->values);
   } catch (const po::error& error) {
     fail<UsageError>("{}{}; see oncoscale {} --help", source, error.what(), state_->command);
   }

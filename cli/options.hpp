@@ -9,8 +9,8 @@
 
 namespace oncoscale::cli {
 
-/// One command's options, from its command line and then from a --config file. Every fault is a UsageError
-/// that names the option.
+/// One command's options, from its command line, then a --config file, and then two variables. Every fault is
+/// a UsageError that names the option.
 class Options {
  public:
   Options(const std::string& command, const std::string& operands, const std::string& summary);

@@ -105,8 +105,10 @@ ExitCode train_reports(const Arguments& arguments) {
       if (std::ssize(inputs) == wanted.validating_inputs)
         fail<UsageError>("all of the data is named by --validation, which leaves none to train on");
     });
-    return training::train_reports({job.comm, job.placement, job.options, job.choose_compute(), inputs},
-                                   wanted);
+    return training::train_reports(
+        {job.comm, job.placement, job.options,
+         job.choose_compute(wanted.training.servers_among(job.comm.size())), inputs},
+        wanted);
   });
 }
 

@@ -97,7 +97,9 @@ ExitCode train_nuclei(const Arguments& arguments) {
       model = read_nucleus_model(options, given.training.seed);
       threshold = options.number("threshold", 0, 1);
     });
-    const training::Setting setting{job.comm, job.placement, job.options, job.choose_compute(), given.inputs};
+    const training::Setting setting{job.comm, job.placement, job.options,
+                                    job.choose_compute(given.training.servers_among(job.comm.size())),
+                                    given.inputs};
     training::Corpus corpus(setting, given.cache_bytes, training::NucleusData::examine);
     std::optional<training::NucleusData> data;
     std::optional<training::NucleusTask> task;
@@ -145,7 +147,9 @@ ExitCode train_tissue(const Arguments& arguments) {
     });
     training::TissueOptions tissue;
     job.comm.together([&] { tissue = read_tissue_options(options, given); });
-    const training::Setting setting{job.comm, job.placement, job.options, job.choose_compute(), given.inputs};
+    const training::Setting setting{job.comm, job.placement, job.options,
+                                    job.choose_compute(given.training.servers_among(job.comm.size())),
+                                    given.inputs};
     training::Corpus corpus(setting, given.cache_bytes, training::Tiles::examine);
     std::optional<training::TissueTask> task;
     job.comm.together([&] { task.emplace(corpus, tissue); });

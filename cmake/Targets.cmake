@@ -1,7 +1,8 @@
 # Compiler settings shared by every target, and the two helpers that declare libraries and embed files.
 
 add_library(oncoscale_settings INTERFACE)
-target_include_directories(oncoscale_settings INTERFACE ${PROJECT_SOURCE_DIR})
+target_include_directories(oncoscale_settings INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+target_compile_features(oncoscale_settings INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)
 # Contraction is off so that a result does not depend on which loop iterations the compiler vectorised.
 set(oncoscale_flags -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
     -Wno-missing-field-initializers -ffp-contract=off)
@@ -11,7 +12,7 @@ endif()
 if(ONCOSCALE_WERROR)
   list(APPEND oncoscale_flags -Werror)
 endif()
-target_compile_options(oncoscale_settings INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:${oncoscale_flags}>")
+target_compile_options(oncoscale_settings INTERFACE "$<BUILD_INTERFACE:$<$<COMPILE_LANGUAGE:CXX>:${oncoscale_flags}>>")
 
 # For files of plain loops that a team of threads shares and the compiler vectorises. Neither changes a result.
 set(oncoscale_loop_flags -fopenmp -fno-trapping-math -fno-math-errno)

@@ -1,6 +1,6 @@
 oncoscale_library(io
   destination.cpp file.cpp file_kinds.cpp geotiff.cpp gzip.cpp hdf5.cpp hdf5_reader.cpp image.cpp inputs.cpp jpeg.cpp
-  jpeg2000.cpp jpeg_splice.cpp json.cpp line_reader.cpp matrix_plot.cpp metrics_file.cpp
+  jpeg2000.cpp jpeg_splice.cpp json.cpp libraries.cpp line_reader.cpp matrix_plot.cpp metrics_file.cpp
   names.cpp openslide_slide.cpp output_set.cpp plane_tiff.cpp plot.cpp raster_slide.cpp
   region.cpp remote_inputs.cpp report.cpp resample.cpp scale.cpp sealed.cpp slide.cpp sources.cpp table.cpp
   text_stream.cpp tiff_handle.cpp

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <unordered_map>
 
-#include "mpi/channel.hpp"
+#include "core/bytes.hpp"
 #include "mpi/dealer.hpp"
 #include "mpi/protocol.hpp"
 
@@ -12,11 +13,13 @@ namespace oncoscale::mpi {
 using OnResult = std::function<void(std::int64_t item, std::string_view result)>;
 
 /// Rank 0's side of a work queue: answers requests from the dealer's hands, and follows each item to its
-/// result.
+/// result. It knows no clock and no MPI, so a simulation can drive it.
 class Coordinator {
  public:
+  using Send = std::function<void(int to, Bytes message)>;
+
   /// Sends every rank its first `first_units` units unasked, so that none is robbed before it has started.
-  Coordinator(Channel& channel, int ranks, std::vector<Work> work, Dealing dealing, std::int64_t first_units,
+  Coordinator(Send send, int ranks, std::vector<Work> work, Dealing dealing, std::int64_t first_units,
               OnResult on_result);
 
   void handle(int from, Note note, Unpacker& fields);
@@ -35,10 +38,15 @@ class Coordinator {
   };
 
   void grant(int rank, std::int64_t units);
+  [[nodiscard]] bool may_conclude(int rank) const;
+  void conclude(int rank, std::int64_t item);
   void end();
 
-  Channel& channel_;
+  Send send_;
   int ranks_;
+  bool chooses_concluder_;
+  std::vector<std::int64_t> processed_;  // by rank
+  int stand_in_ = 0;
   OnResult on_result_;
   std::unordered_map<std::int64_t, Item> open_;
   std::optional<Dealer> dealer_;

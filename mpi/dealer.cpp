@@ -5,6 +5,13 @@
 #include <queue>
 
 namespace oncoscale::mpi {
+namespace {
+
+/// A piece is at most this much of a rank's fair share, so that a rank at a quarter of the speed ends one in
+/// time.
+constexpr double kLargestPiece = 1.0 / 6;
+
+}  // namespace
 
 void Dealer::Hand::add_back(const Card& card) {
   cards.push_back(card);
@@ -45,61 +52,64 @@ int Loads::add_to_lightest(double cost) {
 
 Dealer::Dealer(const std::vector<Work>& work, int ranks, Dealing dealing) : dealing_(dealing), hands_(ranks) {
   if (dealing == Dealing::balanced) {
-    balance(work);
-    return;
+    cut(work);
+  } else {
+    for (const Work& item : work) {
+      for (const Span& span : item.spans)
+        hands_.at(dealing == Dealing::in_order ? 0 : item.rank).add_back({span, item.unit_cost});
+    }
   }
-  for (const Work& item : work) {
-    for (const Span& span : item.spans)
-      hands_.at(dealing == Dealing::in_order ? 0 : item.rank).add_back({span, item.unit_cost});
-  }
+  for (int rank = 0; rank < ranks; ++rank) by_weight_.emplace(hands_[rank].cost, hands_[rank].units, -rank);
 }
 
-void Dealer::balance(const std::vector<Work>& work) {
-  const auto ranks = static_cast<int>(hands_.size());
+void Dealer::cut(const std::vector<Work>& work) {
+  std::vector<std::pair<double, const Work*>> items;
   double total = 0;
   for (const Work& item : work) {
-    for (const Span& span : item.spans) total += item.unit_cost * static_cast<double>(span.size());
+    double& cost = items.emplace_back(0, &item).first;
+    for (const Span& span : item.spans) cost += item.unit_cost * static_cast<double>(span.size());
+    total += cost;
   }
+  std::ranges::stable_sort(items, std::greater{}, [](const auto& item) { return item.first; });
 
-  struct Piece {
-    std::vector<Card> cards;
-    double cost = 0;
-  };
-  std::vector<Piece> pieces;
-  for (const Work& item : work) {
+  const auto ranks = static_cast<double>(hands_.size());
+  for (const auto& [cost, item] : items) {
     Hand rest;
-    for (const Span& span : item.spans) {
-      if (span.size() > 0) rest.add_back({span, item.unit_cost});
+    for (const Span& span : item->spans) {
+      if (span.size() > 0) rest.add_back({span, item->unit_cost});
     }
-    const auto fair_units = static_cast<std::int64_t>(std::ceil(total / ranks / item.unit_cost));
+    undealt_units_ += rest.units;
+    const double count = cost > 0 ? std::min(ranks, std::ceil(cost / (kLargestPiece * total / ranks))) : 1;
+    const auto each = static_cast<std::int64_t>(std::ceil(static_cast<double>(rest.units) / count));
     while (rest.units > 0) {
-      Piece& piece = pieces.emplace_back();
-      for (std::int64_t room = fair_units; room > 0 && rest.units > 0;) {
-        const std::int64_t taken = piece.cards.emplace_back(rest.take_front(room)).span.size();
-        piece.cost += item.unit_cost * static_cast<double>(taken);
-        room -= taken;
-      }
+      std::vector<Card>& piece = pieces_.emplace_back();
+      for (std::int64_t room = each; room > 0 && rest.units > 0;)
+        room -= piece.emplace_back(rest.take_front(room)).span.size();
     }
   }
-  std::ranges::stable_sort(pieces, std::greater{}, &Piece::cost);
-
-  Loads loads(ranks);
-  for (const Piece& piece : pieces) {
-    const int rank = loads.add_to_lightest(piece.cost);
-    for (const Card& card : piece.cards) hands_[rank].add_back(card);
-  }
+  std::ranges::reverse(pieces_);
 }
 
-void Dealer::steal(Hand& thief) {
-  Hand& victim =
-      *std::ranges::max_element(hands_, {}, [](const Hand& h) { return std::pair(h.cost, h.units); });
-  const double keep = victim.cost / 2;
-  std::vector<Card> taken;
-  while (victim.units > 0 && (taken.empty() || victim.cost - victim.cards.back().unit_cost >= keep)) {
-    const auto units = static_cast<std::int64_t>((victim.cost - keep) / victim.cards.back().unit_cost);
-    taken.push_back(victim.take_back(std::max<std::int64_t>(1, units)));
-  }
-  std::for_each(taken.rbegin(), taken.rend(), [&](const Card& card) { thief.add_back(card); });
+void Dealer::change(int rank, const std::function<void(Hand&)>& step) {
+  Hand& hand = hands_[rank];
+  auto weight = by_weight_.extract({hand.cost, hand.units, -rank});
+  step(hand);
+  weight.value() = {hand.cost, hand.units, -rank};
+  by_weight_.insert(std::move(weight));
+}
+
+void Dealer::steal(int thief) {
+  std::deque<Card> taken;
+  change(-std::get<int>(*by_weight_.rbegin()), [&](Hand& victim) {
+    const double keep = victim.cost / 2;
+    while (victim.units > 0 && (taken.empty() || victim.cost - victim.cards.back().unit_cost >= keep)) {
+      const auto units = static_cast<std::int64_t>((victim.cost - keep) / victim.cards.back().unit_cost);
+      taken.push_front(victim.take_back(std::max<std::int64_t>(1, units)));
+    }
+  });
+  change(thief, [&](Hand& hand) {
+    for (const Card& card : taken) hand.add_back(card);
+  });
 }
 
 void Dealer::put_largest_first(int rank) {
@@ -107,13 +117,21 @@ void Dealer::put_largest_first(int rank) {
 }
 
 std::vector<Span> Dealer::draw(int rank, std::int64_t units) {
-  Hand& hand = hands_[dealing_ == Dealing::in_order ? 0 : rank];
-  if (dealing_ == Dealing::in_order) units = 1;
-  if (hand.units == 0 && dealing_ != Dealing::assigned) steal(hand);
+  if (dealing_ == Dealing::in_order) std::tie(rank, units) = std::pair(0, 1);
+  if (hands_[rank].units == 0 && pieces_.empty() && dealing_ != Dealing::assigned) steal(rank);
   // What is drawn cannot be stolen, so draws shrink towards the end and the ranks finish together.
-  units = std::min(units, (hand.units + 3) / 4);
+  const std::int64_t ranks = std::ssize(hands_);
+  units = std::min(units, (hands_[rank].units + (undealt_units_ + ranks - 1) / ranks + 3) / 4);
   std::vector<Span> spans;
-  while (units > 0) units -= spans.emplace_back(hand.take_front(units).span).size();
+  change(rank, [&](Hand& hand) {
+    for (; hand.units < units && !pieces_.empty(); pieces_.pop_back()) {
+      for (const Card& card : pieces_.back()) {
+        hand.add_back(card);
+        undealt_units_ -= card.span.size();
+      }
+    }
+    while (units > 0) units -= spans.emplace_back(hand.take_front(units).span).size();
+  });
   return spans;
 }
 

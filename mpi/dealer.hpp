@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <queue>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,9 +49,10 @@ class Loads {
 
 /// Decides which rank does what. It knows nothing of messages.
 ///
-/// Items go largest first to the lightest rank, and one larger than a fair share is first cut into runs of
-/// consecutive units. A rank draws from the head of its hand; once that is empty it takes half of the
-/// heaviest hand, from the tail, so both ranks keep working on neighbouring units.
+/// Items go largest first, each to the first rank that has nothing left, so the job ends on its smallest.
+/// A large item is cut into runs of consecutive units, and is concluded while others are still being done.
+/// When all are dealt, a rank that runs dry takes half of the heaviest hand, from the tail, so both ranks
+/// keep working on neighbouring units.
 class Dealer {
  public:
   Dealer(const std::vector<Work>& work, int ranks, Dealing dealing = Dealing::balanced);
@@ -59,7 +62,7 @@ class Dealer {
 
   void put_largest_first(int rank);
 
-  /// The cost of what a rank has yet to draw.
+  /// The cost of what a rank has been dealt and has yet to draw.
   [[nodiscard]] double load(int rank) const { return hands_[rank].cost; }
 
  private:
@@ -77,12 +80,16 @@ class Dealer {
     Card take_back(std::int64_t count);
   };
 
-  void balance(const std::vector<Work>& work);
-  void steal(Hand& thief);
+  void cut(const std::vector<Work>& work);
+  void steal(int thief);
+  /// Every change to a hand goes through this, which keeps `by_weight_` in step.
+  void change(int rank, const std::function<void(Hand&)>& step);
 
   Dealing dealing_;
-
   std::vector<Hand> hands_;
+  std::set<std::tuple<double, std::int64_t, int>> by_weight_;  // each hand's cost, units and negated rank
+  std::vector<std::vector<Card>> pieces_;                      // yet to be dealt, the next one last
+  std::int64_t undealt_units_ = 0;
 };
 
 }  // namespace oncoscale::mpi

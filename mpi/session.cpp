@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include "mpi/check.hpp"
+#include "core/log.hpp"
 
 namespace oncoscale::mpi {
 namespace {
@@ -42,11 +43,28 @@ void make_mpi_io_safe() {
          0);  // HDF5's calls block, while the rank's threads need its core
 }
 
+/// A launcher that MPI cannot talk to starts N copies, each of which takes itself for the whole job.
+void require_no_copies() {
+  if (!environment("OMPI_COMM_WORLD_SIZE").empty()) return;
+  if (const double tasks = parse_number(environment("SLURM_STEP_NUM_TASKS")).value_or(1); tasks > 1)
+    fail<UsageError>(
+        "srun started {} separate copies instead of one MPI job; use srun --mpi=pmix, or mpirun if srun "
+        "--mpi=list has no pmix",
+        tasks);
+  if (const double tasks = parse_number(environment("PMI_SIZE")).value_or(1); tasks > 1)
+    fail<UsageError>("the launcher started {} separate copies instead of one MPI job; use the mpirun of {}",
+                     tasks, Session::library_version());
+}
+
 }  // namespace
 
 Session::Session() {
   const bool alone = environment("OMPI_COMM_WORLD_SIZE").empty() && environment("PMIX_RANK").empty() &&
                      environment("PMI_RANK").empty();
+  if (alone) require_no_copies();
+// Only some builds of Open MPI speak PMI-2, and the others end the process inside MPI_Init.
+if (environment("PMI_RANK") == "0" && !environment("SLURM_STEP_NUM_TASKS").empty())
+log_warning("srun offers PMI-2 and not PMIx; if MPI does not start, use srun --mpi=pmix");
   shorten_start_up(alone);
   if (alone) take_own_session_folder();
   make_mpi_io_safe();
@@ -55,13 +73,20 @@ Session::Session() {
   check(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN));
   int ranks = 0;
   check(MPI_Comm_size(MPI_COMM_WORLD, &ranks));
-
-  // Without PMIx, srun starts N copies that each take themselves for the whole job.
-  const double tasks = parse_number(environment("SLURM_STEP_NUM_TASKS")).value_or(1);
-  if (ranks == 1 && tasks > 1 && environment("OMPI_COMM_WORLD_SIZE").empty()) {
+  if (ranks > 1) return;
+  try {
+    require_no_copies();
+  } catch (const UsageError&) {
     MPI_Finalize();
-    fail<UsageError>("srun started {} separate copies instead of one MPI job; use srun --mpi=pmix", tasks);
+    throw;
   }
+}
+
+std::string Session::library_version() {
+  std::string text(MPI_MAX_LIBRARY_VERSION_STRING, '\0');
+  int length = 0;
+  check(MPI_Get_library_version(text.data(), &length));
+  return text.substr(0, text.find_first_of({',', '\n', '\0'}));
 }
 
 Session::~Session() {

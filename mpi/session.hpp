@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 namespace oncoscale::mpi {
 
 /// Starts and ends MPI. Make one, on the thread that will make every MPI call, before any other thread runs.
@@ -9,6 +11,8 @@ class Session {
   ~Session();
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
+
+  static std::string library_version();
 
   /// Ends every rank: the way out of an error that the ranks could not agree on.
   [[noreturn]] static void abort(int exit_code);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/progress.hpp"
+#include "mpi/channel.hpp"
 #include "mpi/stop.hpp"
 
 namespace oncoscale::mpi {
@@ -10,8 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A rank asks for this much work at a time: long enough to hide the round trip, short enough to end level.
-constexpr double kLeaseSeconds = 0.25;
+constexpr double kAdvanceSeconds = 0.25;
 constexpr std::int64_t kMegabyte = 1'000'000;
 
 }  // namespace
@@ -19,21 +19,26 @@ constexpr std::int64_t kMegabyte = 1'000'000;
 std::optional<WorkQueue::Unit> WorkQueue::take() {
   std::unique_lock lock(mutex_);
   ++waiting_;
-  if (backlog_.empty()) main_.wake();
-  units_changed_.wait(lock, [&] { return ended_ || dry_ || !backlog_.empty(); });
+  if (!stock_.has_unit()) main_.wake();
+  units_changed_.wait(lock, [&] { return ended_ || stock_.dry() || stock_.has_unit(); });
   --waiting_;
-  if (ended_ || backlog_.empty()) return std::nullopt;
-  auto& [span, brief] = backlog_.front();
-  Unit unit{span.item, span.begin++, std::exchange(brief, {})};
-  if (span.size() == 0) backlog_.pop_front();
-  --backlog_units_;
-  return unit;
+  if (ended_ || !stock_.has_unit()) return std::nullopt;
+  return stock_.take();
 }
 
 bool WorkQueue::release(const Unit& unit) {
   const std::lock_guard lock(mutex_);
-  ++processed_;
-  return --held_.at(unit.item) == 0 && held_.erase(unit.item) == 1;
+  return stock_.release(unit);
+}
+
+bool WorkQueue::has_own_work() const {
+  const std::lock_guard lock(mutex_);
+  return stock_.has_own_work();
+}
+
+void WorkQueue::prefer_largest() {
+  const std::lock_guard lock(mutex_);
+  stock_.prefer_largest();
 }
 
 void WorkQueue::deliver(std::int64_t item, std::int64_t units, std::string_view receipt) {
@@ -42,11 +47,9 @@ void WorkQueue::deliver(std::int64_t item, std::int64_t units, std::string_view 
 
 std::optional<WorkQueue::Complete> WorkQueue::take_complete() {
   std::unique_lock lock(mutex_);
-  complete_changed_.wait(lock, [&] { return ended_ || !complete_.empty(); });
+  complete_changed_.wait(lock, [&] { return ended_ || stock_.has_complete(); });
   if (ended_) return std::nullopt;
-  Complete complete = std::move(complete_.front());
-  complete_.pop_front();
-  return complete;
+  return stock_.take_complete();
 }
 
 void WorkQueue::settle(std::int64_t item, std::string_view result) {
@@ -84,37 +87,18 @@ void WorkQueue::halt() {
 
 void WorkQueue::ask_if_low(double lease_s) {
   const std::lock_guard lock(mutex_);
-  // A rank that is behind with concluding items takes on no more.
-  if (asking_ || dry_ || ended_ || std::ssize(complete_) > 4 * std::int64_t{takers_}) return;
-  const auto lease =
-      static_cast<std::int64_t>(lease_s * static_cast<double>(processed_) / running_.seconds());
-  if (backlog_units_ >= std::max<std::int64_t>(waiting_, lease / 2)) return;
-  outbox_.push_back(pack(Note::ask, prefers_largest_.exchange(false), std::max<std::int64_t>(waiting_, lease),
-                         processed_ - reported_));
-  reported_ = processed_;
-  asking_ = true;
+  if (ended_) return;
+  if (auto ask = stock_.ask_if_low(waiting_, running_.seconds(), lease_s)) outbox_.push_back(std::move(*ask));
 }
 
 void WorkQueue::handle(Note note, Unpacker& fields) {
   if (note == Note::end) return end();
   const std::lock_guard lock(mutex_);
-  if (note == Note::grant) {
-    auto briefs = fields.get<std::vector<std::string>>();
-    auto brief = briefs.begin();
-    for (const Span& span : fields.get<std::vector<Span>>()) {
-      backlog_.emplace_back(span, std::move(*brief++));
-      backlog_units_ += span.size();
-      held_[span.item] += span.size();
-    }
-    dry_ = fields.get<bool>();
-    has_own_work_ = fields.get<bool>();
-    asking_ = false;
-    units_changed_.notify_all();
-  } else if (note == Note::complete) {
-    complete_.push_back({fields.get<std::int64_t>(), fields.get<std::vector<std::string>>()});
-    complete_changed_.notify_one();
-  } else {
+  if (note == Note::close) {
     closed_ = true;
+  } else {
+    stock_.receive(note, fields);
+    note == Note::grant ? units_changed_.notify_all() : complete_changed_.notify_one();
   }
 }
 
@@ -125,8 +109,8 @@ bool WorkQueue::serve(Plan plan, const std::function<bool()>& busy) {
   const bool by_bytes = plan.total_bytes > 0;
   Stopwatch unreported;
   if (comm_.is_root()) {
-    coordinator.emplace(channel, comm_.size(), std::move(plan.work), plan.dealing, takers_,
-                        std::move(plan.on_result));
+    coordinator.emplace([&](int to, Bytes message) { channel.send(to, std::move(message)); }, comm_.size(),
+                        std::move(plan.work), plan.dealing, takers_, std::move(plan.on_result));
     progress.emplace(by_bytes ? "MB" : plan.unit_name, by_bytes                 ? plan.total_bytes / kMegabyte
                                                        : plan.unit_name.empty() ? 0
                                                                                 : coordinator->units_total());
@@ -134,9 +118,8 @@ bool WorkQueue::serve(Plan plan, const std::function<bool()>& busy) {
 
   for (bool left = false;;) {
     if (stop_requested()) halt();
-    ask_if_low(plan.dealing == Dealing::balanced ? kLeaseSeconds
-                                                 : 0);  // whole items are too unequal to stock
-    if (!ended_ && unreported_bytes_ > 0 && unreported.seconds() > kLeaseSeconds) {
+    ask_if_low(Stock::lease_seconds(plan.dealing));
+    if (!ended_ && unreported_bytes_ > 0 && unreported.seconds() > kAdvanceSeconds) {
       post(pack(Note::advance, unreported_bytes_.exchange(0)));
       unreported.restart();
     }
@@ -163,7 +146,7 @@ bool WorkQueue::serve(Plan plan, const std::function<bool()>& busy) {
       progress->update(by_bytes ? coordinator->bytes_processed() / kMegabyte
                                 : coordinator->units_processed());
     if (channel.flushed() && closed_ && (!coordinator || coordinator->all_left())) break;
-    const bool expecting = asking_ || ended_;
+    const bool expecting = stock_.asking() || ended_;
     main_.serve(active ? 0us : expecting ? 500us : coordinator && comm_.size() > 1 ? 2ms : 5ms);
   }
 

@@ -2,13 +2,13 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <deque>
 #include <mutex>
-#include <unordered_map>
 
 #include "core/main_thread.hpp"
 #include "core/timer.hpp"
+#include "mpi/comm.hpp"
 #include "mpi/coordinator.hpp"
+#include "mpi/stock.hpp"
 
 namespace oncoscale::mpi {
 
@@ -23,14 +23,8 @@ namespace oncoscale::mpi {
 /// Those calls are thread-safe. Meanwhile every rank's main thread is inside serve().
 class WorkQueue {
  public:
-  struct Unit {
-    std::int64_t item = 0, index = 0;
-    std::string brief;
-  };
-  struct Complete {
-    std::int64_t item = 0;
-    std::vector<std::string> receipts;
-  };
+  using Unit = Stock::Unit;
+  using Complete = Stock::Complete;
   /// What rank 0 brings; elsewhere only `dealing` counts.
   struct Plan {
     std::vector<Work> work;
@@ -41,7 +35,8 @@ class WorkQueue {
   };
 
   /// `takers` is the number of threads that call take() on this rank.
-  WorkQueue(const Comm& comm, MainThread& main, int takers) : comm_(comm), main_(main), takers_(takers) {}
+  WorkQueue(const Comm& comm, MainThread& main, int takers)
+      : comm_(comm), main_(main), takers_(takers), stock_(takers) {}
 
   /// Waits for a unit. Empty when this rank will get no more.
   std::optional<Unit> take();
@@ -51,10 +46,10 @@ class WorkQueue {
   /// Adds to the progress of a plan that has bytes.
   void advance(std::int64_t bytes) { unreported_bytes_ += bytes; }
   /// Whether take() would give one of this rank's own units, as far as it knows, and not a stolen one.
-  [[nodiscard]] bool has_own_work() const { return has_own_work_; }
+  [[nodiscard]] bool has_own_work() const;
 
   /// From now on, this rank's own items come in falling order of cost.
-  void prefer_largest() { prefers_largest_ = true; }
+  void prefer_largest();
 
   /// Waits for an item to conclude. Empty when the queue has ended.
   std::optional<Complete> take_complete();
@@ -80,19 +75,15 @@ class WorkQueue {
   const Comm& comm_;
   MainThread& main_;
   int takers_;
-  std::atomic<bool> ended_ = false, has_own_work_ = true, prefers_largest_ = false;
+  std::atomic<bool> ended_ = false;
   std::atomic<std::int64_t> unreported_bytes_ = 0;
 
-  std::mutex mutex_;  // guards all that follows
+  mutable std::mutex mutex_;  // guards all that follows
   std::condition_variable units_changed_, complete_changed_;
   std::vector<Bytes> outbox_;
-  std::deque<std::pair<Span, std::string>> backlog_;  // with their briefs
-  std::deque<Complete> complete_;
-  std::unordered_map<std::int64_t, std::int64_t> held_;  // by item: units granted and not yet released
-  std::int64_t backlog_units_ = 0, processed_ = 0, reported_ = 0;
+  Stock stock_;
   int waiting_ = 0;
-  bool asking_ = true;  // the first grant comes unasked
-  bool dry_ = false, closed_ = false;
+  bool closed_ = false;
   std::exception_ptr error_;
   Stopwatch running_;
 };

@@ -6,9 +6,9 @@ add_custom_command(
   OUTPUT ${generated}/onnx.pb.cc ${generated}/onnx.pb.h
   COMMAND protobuf::protoc --cpp_out=${generated} -I${onnx_proto_dir} ${ONNX_PROTO}
   DEPENDS ${ONNX_PROTO})
-add_library(onnx_schema STATIC ${generated}/onnx.pb.cc)
-target_include_directories(onnx_schema SYSTEM PUBLIC ${generated})
-target_link_libraries(onnx_schema PUBLIC protobuf::libprotobuf-lite)
+add_library(oncoscale_onnx_schema STATIC ${generated}/onnx.pb.cc)
+target_include_directories(oncoscale_onnx_schema SYSTEM PUBLIC $<BUILD_INTERFACE:${generated}>)
+target_link_libraries(oncoscale_onnx_schema PUBLIC protobuf::libprotobuf-lite)
 
 oncoscale_library(nn
   backend.cpp calibration.cpp dense.cpp fuse.cpp metadata.cpp model.cpp network.cpp onnx_constants.cpp onnx_export.cpp
@@ -16,7 +16,7 @@ oncoscale_library(nn
   text/machine_engine.cpp text/model.cpp text/network.cpp
   train/architectures.cpp train/graph.cpp train/learner.cpp train/loss.cpp train/predictor.cpp train/reference.cpp
   PUBLIC oncoscale::core
-  PRIVATE onnx_schema)
+  PRIVATE oncoscale_onnx_schema)
 
 set_source_files_properties(text/network.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
 
@@ -32,9 +32,12 @@ else()
 endif()
 
 if(ONCOSCALE_HAS_CUDA)
-  target_sources(oncoscale_nn PRIVATE cuda/convolution.cpp cuda/fused.cu cuda/gpu.cpp cuda/gpu_group.cpp cuda/launch.cu
-                 cuda/train_convolution.cpp cuda/train_machine.cpp)
-  target_link_libraries(oncoscale_nn PRIVATE cuDNN ${CMAKE_DL_LIBS})
+  target_sources(oncoscale_nn PRIVATE cuda/convolution.cpp cuda/cudnn.cpp cuda/fused.cu cuda/gpu.cpp cuda/gpu_group.cpp
+                 cuda/launch.cu cuda/train_convolution.cpp cuda/train_machine.cpp)
+  target_include_directories(oncoscale_nn SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
+  target_link_libraries(oncoscale_nn PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+  cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
+  set_source_files_properties(cuda/cudnn.cpp PROPERTIES COMPILE_DEFINITIONS ONCOSCALE_CUDNN_FOLDER="${cudnn_folder}")
   if(ONCOSCALE_WERROR)
     target_compile_options(oncoscale_nn PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
   endif()

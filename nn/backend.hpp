@@ -87,7 +87,11 @@ struct Gpus {
   std::vector<std::int64_t> memory;     ///< each one's bytes
   std::vector<std::string> names, ids;  ///< an id is the same in every process, whatever its number
 };
+bool built_with_cuda();
 Gpus find_gpus();
+/// Their names and versions. A build without CUDA has none of the second kind.
+std::vector<std::string> cpu_libraries();
+std::vector<std::string> gpu_libraries();
 /// In fp16, a network like the built-in one runs as a single kernel, unless `fuse` is false.
 std::unique_ptr<Backend> make_cuda_backend(DenseNetwork dense, Precision precision, int gpu,
                                            bool fuse = true);

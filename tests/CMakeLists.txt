@@ -3,7 +3,7 @@ include(GoogleTest)
 
 add_library(test_networks STATIC support/onnx_builder.cpp support/random_chain.cpp support/random_classifier.cpp
   support/random_graph.cpp support/simulated_gpu.cpp support/text_lesson.cpp)
-target_link_libraries(test_networks PUBLIC oncoscale::nn onnx_schema GTest::gmock)
+target_link_libraries(test_networks PUBLIC oncoscale::nn oncoscale_onnx_schema GTest::gmock)
 
 # oncoscale_tests(NAME SOURCES... LIBRARIES libraries...) makes a program, and a CTest test of each of its cases.
 function(oncoscale_tests name)
@@ -48,22 +48,22 @@ oncoscale_tests(unit_tests
   io/download_test.cpp io/gzip_test.cpp io/inputs_test.cpp
   io/jpeg_test.cpp io/output_set_test.cpp io/reduced_test.cpp
   io/region_test.cpp io/s3_test.cpp io/slide_test.cpp io/table_test.cpp
-  mpi/dealer_test.cpp nn/backend_test.cpp nn/calibration_test.cpp nn/import_test.cpp nn/learner_test.cpp
+  mpi/dealer_test.cpp mpi/scale_test.cpp nn/backend_test.cpp nn/calibration_test.cpp nn/import_test.cpp nn/learner_test.cpp
   nn/planar_test.cpp nn/simulated_gpu_test.cpp nn/text_test.cpp reports/reading_test.cpp
   tiling/grid_test.cpp
-  tiling/labels_test.cpp tiling/mask_test.cpp tiling/schedule_test.cpp training/data_test.cpp
+  tiling/labels_test.cpp tiling/mask_test.cpp tiling/mistakes_test.cpp tiling/schedule_test.cpp training/data_test.cpp
   training/optimiser_test.cpp training/reports_test.cpp
-  LIBRARIES test_support oncoscale::service rapidcheck OpenCV PkgConfig::Highway PkgConfig::OpenJPEG)
+  LIBRARIES test_support oncoscale::service simulation rapidcheck OpenCV PkgConfig::Highway PkgConfig::OpenJPEG)
 set_source_files_properties(training/optimiser_test.cpp
   PROPERTIES COMPILE_DEFINITIONS ONCOSCALE_TESTS="${CMAKE_CURRENT_SOURCE_DIR}")
 oncoscale_tests(command_tests cli/detect_test.cpp cli/precision_test.cpp cli/promises_test.cpp cli/real_data_test.cpp
   cli/store_test.cpp cli/tile_promises_test.cpp cli/tile_test.cpp cli/train_promises_test.cpp cli/train_test.cpp
-  cli/dmr_test.cpp cli/edges_test.cpp cli/reports_test.cpp cli/round_promises_test.cpp cli/search_test.cpp cli/transfer_test.cpp
+  cli/dmr_test.cpp cli/doctor_test.cpp cli/edges_test.cpp cli/reports_test.cpp cli/round_promises_test.cpp cli/search_test.cpp cli/transfer_test.cpp
   LIBRARIES test_support OpenCV ZLIB::ZLIB)
 add_dependencies(command_tests oncoscale faults)
 
 add_test(NAME Docs.TheH5pyExampleReadsEveryCodec
-  COMMAND /usr/bin/python3 ${CMAKE_CURRENT_SOURCE_DIR}/docs/h5py_example.py $<TARGET_FILE:oncoscale>)
+  COMMAND ${PROJECT_SOURCE_DIR}/build/test-venv/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/docs/h5py_example.py $<TARGET_FILE:oncoscale>)
 add_test(NAME Onnx.TrainedModelsPassTheCheckerAndMatchOnnxRuntime
   COMMAND ${PROJECT_SOURCE_DIR}/build/test-venv/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/training/onnx_runtime.py
           $<TARGET_FILE:oncoscale>)
@@ -81,6 +81,12 @@ endfunction()
 foreach(part access analysis browser scheduling)
   oncoscale_pytest(Service.${part} service/test_${part}.py)
 endforeach()
+
+oncoscale_pytest(Cluster.Slurm slurm/test_slurm.py)
+oncoscale_pytest(Cluster.Pbs slurm/test_pbs.py)
+oncoscale_pytest(Cluster.SweepAndSoak slurm/test_benchmarks.py)
+oncoscale_pytest(Install.ProgramLibrariesAndPackage install/test_install.py)
+oncoscale_pytest(Docs.LinksOptionsAndTheTutorial docs/test_docs.py)
 
 add_executable(mpi_tests io/part_writer_test.cpp mpi/work_queue_test.cpp)
 target_link_libraries(mpi_tests PRIVATE oncoscale::io GTest::gmock)

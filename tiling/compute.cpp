@@ -5,6 +5,7 @@
 #include "core/hash.hpp"
 #include "core/log.hpp"
 #include "io/json.hpp"
+#include "tiling/mistakes.hpp"
 #include "tiling/state.hpp"
 
 namespace oncoscale::tiling {
@@ -50,18 +51,23 @@ std::unique_ptr<nn::Machine> Compute::make_machine(int threads) const {
   return device == Device::cuda ? nn::make_cuda_machine(gpu) : nn::make_cpu_machine(threads);
 }
 
-Compute choose_device(const mpi::Comm& comm, const mpi::Placement& placement, const ComputeRequest& request) {
+Compute choose_device(const mpi::Comm& comm, const mpi::Placement& placement, const ComputeRequest& request,
+                      int servers) {
+  const bool may_use_gpu = request.device != Device::cpu && request.precision != Precision::int8;
   nn::Gpus gpus;
   comm.together([&] {
     static_cast<void>(nn::cpu_instructions());  // which refuses a wrong ONCOSCALE_SIMD
     if (request.device == Device::cuda && request.precision == Precision::int8)
       fail<UsageError>("int8 is for processors; with --device cuda use --precision auto, fp16, bf16 or fp32");
-    if (request.device != Device::cpu && request.precision != Precision::int8) gpus = nn::find_gpus();
+    if (may_use_gpu) gpus = nn::find_gpus();
     if (request.device == Device::cuda && gpus.count == 0) fail("--device cuda: {}", gpus.why_none);
   });
+  if (!may_use_gpu) return {};
+  const std::vector<std::string> mistakes = gpu_mistakes(gather_seats(comm, placement, 1, gpus), servers);
+  for (const std::string& mistake : mistakes) log_warning("{}", mistake);
   if (comm.all(gpus.count > 0)) return {.device = Device::cuda, .gpu = placement.gpu(gpus.count)};
-  if (gpus.count > 0 && placement.node_rank == 0)
-    log_warning("{} has a GPU, but some ranks see none, so all use their processors", placement.host);
+  if (comm.is_root() && mistakes.empty() && nn::built_with_cuda())
+    log_info("no GPU is used: {}", gpus.why_none);
   return {};
 }
 

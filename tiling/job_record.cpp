@@ -7,6 +7,7 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "io/sealed.hpp"
+#include "tiling/mistakes.hpp"
 
 namespace oncoscale::tiling {
 namespace {
@@ -16,14 +17,15 @@ constexpr std::size_t kMaxInputsLogged = 50;  // failures and warnings are alway
 std::vector<RankRecord> gather_ranks(const JobRecord& job, const mpi::Placement& placement) {
   Packer mine;
   mine.put(placement.host, job.description.device, job.plan, job.tiles_computed.load(), job.cache.decoded(),
-           peak_memory_bytes());
+           peak_memory_bytes(), placement.share);
   for (const auto& [stage, time] : job.times.totals()) mine.put(stage, time);
 
   std::vector<RankRecord> ranks;
   for (const Bytes& bytes : job.comm.gather(mine.take())) {
     Unpacker fields(bytes);
     RankRecord rank{fields.get<std::string>(), fields.get<std::string>(), fields.get<ThreadPlan>(),
-                    fields.get<int64_t>(),     fields.get<int64_t>(),     fields.get<int64_t>()};
+                    fields.get<int64_t>(),     fields.get<int64_t>(),     fields.get<int64_t>(),
+                    fields.get<double>()};
     while (!fields.done()) rank.stages.insert({fields.get<std::string>(), fields.get<StageTime>()});
     ranks.push_back(std::move(rank));
   }
@@ -197,12 +199,9 @@ JobEnd run_and_report(JobRecord& job, const mpi::Placement& placement, const std
   if (job.comm.is_root()) {
     log_info("{}: {} on {} of {} ({})", job.description.command, counted(std::ssize(job.inputs), "input"),
              counted(job.comm.size(), "rank"), counted(job.plan.threads, "thread"), job.description.device);
-    if (placement.cores == 1 && placement.idle_cores > 0) {
-      log_warning(
-          "each rank is bound to one core, which leaves {} idle; use mpirun --bind-to none, or more ranks",
-          counted(placement.idle_cores, "core"));
-    }
   }
+  for (const std::string& mistake : core_mistakes(gather_seats(job.comm, placement, job.plan.threads)))
+    log_warning("{}", mistake);
 
   bool finished = false;
   try {

@@ -74,6 +74,7 @@ struct RankRecord {
   std::string host, device;
   ThreadPlan plan;
   int64_t tiles = 0, source_tiles_decoded = 0, peak_memory_bytes = 0;
+  double cores = 0;
   StageTimes::Totals stages;
 };
 

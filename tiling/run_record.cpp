@@ -76,6 +76,7 @@ Json describe_job(const JobRecord& job, const JobSummary& summary) {
     ranks.push_back({{"rank", ranks.size()},
                      {"host", rank.host},
                      {"device", rank.device},
+                     {"cores", rank.cores},
                      {"threads", rank.plan.threads},
                      {"readers", rank.plan.readers},
                      {"tiles", rank.tiles},

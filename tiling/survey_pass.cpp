@@ -168,6 +168,13 @@ class Surveyor {
   std::string marker_;
 };
 
+/// No rank computes until the last survey is done, so the largest files go first.
+double survey_cost(const io::Input& input) {
+  std::error_code error;
+  const std::uintmax_t bytes = io::fs::file_size(input.path, error);
+  return 1 + (error ? static_cast<double>(input.download_bytes()) : static_cast<double>(bytes));
+}
+
 }  // namespace
 
 bool is_finished(JobContext& job, int64_t item) {
@@ -178,7 +185,7 @@ std::optional<std::vector<mpi::Work>> run_survey_pass(JobContext& job, int64_t b
   std::vector<mpi::Work> left;
   mpi::WorkQueue::Plan plan{.unit_name = "slides surveyed"};
   for (int64_t item = begin; job.comm.is_root() && item < end; ++item)
-    plan.work.push_back({item, {{item, 0, 1}}});
+    plan.work.push_back({item, {{item, 0, 1}}, survey_cost(job.inputs[item])});
   plan.on_result = [&](int64_t item, std::string_view message) { job.receive(item, message, left); };
 
   const int threads = std::min(job.plan.threads, kMaxSurveyors);

@@ -13,14 +13,18 @@ constexpr double kUsualShrinkage = 1e-4;
 
 }  // namespace
 
+Strategy TrainOptions::strategy_among(int ranks) const {
+  if (ranks == 1) return Strategy::allreduce;  // a lone worker is its own server, and nothing is stale
+  return strategy.value_or(ranks >= 3 ? Strategy::downpour : Strategy::allreduce);
+}
+
 Plan::Plan(const TrainOptions& given, const Task::Description& task, int ranks)
     : options(given),
-      strategy(given.strategy.value_or(ranks >= 3 ? Strategy::downpour : Strategy::allreduce)),
-      servers(strategy == Strategy::downpour && ranks > 1 ? given.servers : 0),
+      strategy(given.strategy_among(ranks)),
+      servers(given.servers_among(ranks)),
       workers(ranks - servers),
       optimiser(given.optimiser),
       epoch(task.samples) {
-  if (ranks == 1) strategy = Strategy::allreduce;  // a lone worker is its own server, and nothing is stale
   if (workers < 1)
     fail<UsageError>("--servers {} leaves none of the {} ranks to work; use fewer servers, or more ranks",
                      servers, ranks);

@@ -23,6 +23,11 @@ struct TrainOptions {
   double checkpoint_s = 30;
   std::uint64_t seed = 0;
   std::optional<std::string> licence;
+
+  [[nodiscard]] Strategy strategy_among(int ranks) const;
+  [[nodiscard]] int servers_among(int ranks) const {
+    return strategy_among(ranks) == Strategy::downpour ? servers : 0;
+  }
 };
 
 /// How far a run has come. All are totals from its first step, over every resumption. It is stored as it is.

@@ -1,5 +1,6 @@
 // Which of the processor's two engines runs a network.
 
+#include "nn/cpu/onednn.hpp"
 #include "nn/cpu/planar/engine.hpp"
 #include "nn/cpu/strip_engine.hpp"
 
@@ -12,6 +13,11 @@ std::unique_ptr<Backend> make_cpu_backend(DenseNetwork dense, Precision precisio
     return planar::make_backend(std::move(dense), precision, planar::chosen_kernels());
   if (!cpu_can_run_bf16()) fail("this processor has no bf16 arithmetic; use --precision fp32");
   return make_strip_backend(std::move(dense), precision);
+}
+
+std::vector<std::string> cpu_libraries() {
+  return {
+      fmt::format("oneDNN {}.{}.{}", dnnl_version()->major, dnnl_version()->minor, dnnl_version()->patch)};
 }
 
 bool cpu_has_int8() {

@@ -4,6 +4,14 @@
 
 namespace oncoscale::nn {
 
+std::vector<std::string> gpu_libraries() {
+  return {};
+}
+
+bool built_with_cuda() {
+  return false;
+}
+
 Gpus find_gpus() {
   return {.why_none = "this program was built without CUDA; rebuild it where nvcc and cuDNN are"};
 }

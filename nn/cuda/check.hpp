@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cuda_runtime_api.h>
-#include <cudnn.h>
 
 #include <memory>
 #include <type_traits>
 
 #include "core/error.hpp"
+#include "nn/cuda/cudnn.hpp"
 
 namespace oncoscale::nn {
 
@@ -18,7 +18,7 @@ inline void check(cudaError_t status) {
 
 inline void check(cudnnStatus_t status) {
   if (status != CUDNN_STATUS_SUCCESS)
-    fail("cuDNN failed: {}; --device cpu avoids it", cudnnGetErrorString(status));
+    fail("cuDNN failed: {}; --device cpu avoids it", ONCOSCALE_CUDNN(cudnnGetErrorString)(status));
 }
 
 template <auto Destroy>

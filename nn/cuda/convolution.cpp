@@ -17,25 +17,26 @@ cudnnDataType_t type_of(const DeviceTensor& tensor) {
 CudnnConvolution::TensorDescriptor CudnnConvolution::describe(const DeviceTensor& tensor) {
   if (tensor.size() > std::numeric_limits<int>::max())
     fail("a tensor is too large for cuDNN; use a smaller --tile");
-  auto descriptor = create<TensorDescriptor>(cudnnCreateTensorDescriptor);
-  check(cudnnSetTensor4dDescriptor(descriptor.get(), CUDNN_TENSOR_NHWC, type_of(tensor), 1,
-                                   static_cast<int>(tensor.channels), static_cast<int>(tensor.height),
-                                   static_cast<int>(tensor.width)));
+  auto descriptor = create<TensorDescriptor>(ONCOSCALE_CUDNN(cudnnCreateTensorDescriptor));
+  check(ONCOSCALE_CUDNN(cudnnSetTensor4dDescriptor)(
+      descriptor.get(), CUDNN_TENSOR_NHWC, type_of(tensor), 1, static_cast<int>(tensor.channels),
+      static_cast<int>(tensor.height), static_cast<int>(tensor.width)));
   return descriptor;
 }
 
 CudnnConvolution::CudnnConvolution(cudnnHandle_t cudnn, const ConvolutionCall& call)
     : in_(describe(call.in)),
       out_(describe(call.out)),
-      filter_(create<decltype(filter_)>(cudnnCreateFilterDescriptor)),
-      convolution_(create<decltype(convolution_)>(cudnnCreateConvolutionDescriptor)) {
+      filter_(create<decltype(filter_)>(ONCOSCALE_CUDNN(cudnnCreateFilterDescriptor))),
+      convolution_(create<decltype(convolution_)>(ONCOSCALE_CUDNN(cudnnCreateConvolutionDescriptor))) {
   const auto& [y, x] = call.window;
-  check(cudnnSetFilter4dDescriptor(filter_.get(), type_of(call.in), CUDNN_TENSOR_NHWC,
-                                   static_cast<int>(call.out.channels),
-                                   static_cast<int>(call.in.channels / call.groups), y.count, x.count));
-  check(cudnnSetConvolution2dDescriptor(convolution_.get(), 0, 0, y.stride, x.stride, y.dilation, x.dilation,
-                                        CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
-  check(cudnnSetConvolutionGroupCount(convolution_.get(), call.groups));
+  check(ONCOSCALE_CUDNN(cudnnSetFilter4dDescriptor)(
+      filter_.get(), type_of(call.in), CUDNN_TENSOR_NHWC, static_cast<int>(call.out.channels),
+      static_cast<int>(call.in.channels / call.groups), y.count, x.count));
+  check(ONCOSCALE_CUDNN(cudnnSetConvolution2dDescriptor)(convolution_.get(), 0, 0, y.stride, x.stride,
+                                                         y.dilation, x.dilation, CUDNN_CROSS_CORRELATION,
+                                                         CUDNN_DATA_FLOAT));
+  check(ONCOSCALE_CUDNN(cudnnSetConvolutionGroupCount)(convolution_.get(), call.groups));
   choose_algorithm(cudnn, call.in.element != Element::fp32);
 }
 
@@ -46,9 +47,9 @@ void CudnnConvolution::choose_algorithm(cudnnHandle_t cudnn, bool narrow) {
        {CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM}) {
     for (const cudnnMathType_t math :
          {narrow ? CUDNN_TENSOR_OP_MATH : CUDNN_FMA_MATH, narrow ? CUDNN_DEFAULT_MATH : CUDNN_FMA_MATH}) {
-      check(cudnnSetConvolutionMathType(convolution_.get(), math));
+      check(ONCOSCALE_CUDNN(cudnnSetConvolutionMathType)(convolution_.get(), math));
       algorithm_ = algorithm;
-      const cudnnStatus_t status = cudnnGetConvolutionForwardWorkspaceSize(
+      const cudnnStatus_t status = ONCOSCALE_CUDNN(cudnnGetConvolutionForwardWorkspaceSize)(
           cudnn, in_.get(), filter_.get(), convolution_.get(), out_.get(), algorithm_, &workspace_bytes_);
       if (status == CUDNN_STATUS_SUCCESS && workspace_bytes_ <= kMaxWorkspace) return;
     }
@@ -59,9 +60,9 @@ void CudnnConvolution::choose_algorithm(cudnnHandle_t cudnn, bool narrow) {
 void CudnnConvolution::run(cudnnHandle_t cudnn, const ConvolutionCall& call, void* workspace) const {
   const float one = 1;
   const float zero = 0;
-  check(cudnnConvolutionForward(cudnn, &one, in_.get(), call.in.data, filter_.get(), call.weights,
-                                convolution_.get(), algorithm_, workspace, workspace_bytes_, &zero,
-                                out_.get(), call.out.data));
+  check(ONCOSCALE_CUDNN(cudnnConvolutionForward)(cudnn, &one, in_.get(), call.in.data, filter_.get(),
+                                                 call.weights, convolution_.get(), algorithm_, workspace,
+                                                 workspace_bytes_, &zero, out_.get(), call.out.data));
 }
 
 }  // namespace oncoscale::nn

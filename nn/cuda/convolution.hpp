@@ -15,13 +15,13 @@ class CudnnConvolution {
   void run(cudnnHandle_t cudnn, const ConvolutionCall& call, void* workspace) const;
 
  private:
-  using TensorDescriptor = Owned<cudnnTensorDescriptor_t, cudnnDestroyTensorDescriptor>;
+  using TensorDescriptor = Owned<cudnnTensorDescriptor_t, ONCOSCALE_CUDNN(cudnnDestroyTensorDescriptor)>;
   static TensorDescriptor describe(const DeviceTensor& tensor);
   void choose_algorithm(cudnnHandle_t cudnn, bool narrow);
 
   TensorDescriptor in_, out_;
-  Owned<cudnnFilterDescriptor_t, cudnnDestroyFilterDescriptor> filter_;
-  Owned<cudnnConvolutionDescriptor_t, cudnnDestroyConvolutionDescriptor> convolution_;
+  Owned<cudnnFilterDescriptor_t, ONCOSCALE_CUDNN(cudnnDestroyFilterDescriptor)> filter_;
+  Owned<cudnnConvolutionDescriptor_t, ONCOSCALE_CUDNN(cudnnDestroyConvolutionDescriptor)> convolution_;
   cudnnConvolutionFwdAlgo_t algorithm_{};
   std::size_t workspace_bytes_ = 0;
 };

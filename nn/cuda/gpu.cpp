@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "nn/cuda/convolution.hpp"
+#include "nn/cuda/gpu_group.hpp"
 #include "nn/cuda/launch.hpp"
 
 namespace oncoscale::nn {
@@ -55,8 +56,8 @@ class GpuStream : public Stream {
   void convolve(const ConvolutionCall& call) override {
     const std::lock_guard lock(recording_mutex());  // only until a size of tile has been recorded
     if (!cudnn_) {
-      cudnn_ = create<decltype(cudnn_)>(cudnnCreate);
-      check(cudnnSetStream(cudnn_.get(), stream_.get()));
+      cudnn_ = create<decltype(cudnn_)>(ONCOSCALE_CUDNN(cudnnCreate));
+      check(ONCOSCALE_CUDNN(cudnnSetStream)(cudnn_.get(), stream_.get()));
     }
     const CudnnConvolution& convolution =
         convolutions_.try_emplace({call.weights, call.in.height, call.in.width}, cudnn_.get(), call)
@@ -94,7 +95,7 @@ class GpuStream : public Stream {
   int gpu_;
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
   Owned<cudaEvent_t, cudaEventDestroy> done_;
-  Owned<cudnnHandle_t, cudnnDestroy> cudnn_;
+  Owned<cudnnHandle_t, ONCOSCALE_CUDNN(cudnnDestroy)> cudnn_;
   std::map<std::tuple<const void*, int64_t, int64_t>, CudnnConvolution>
       convolutions_;  // by layer and input size
   std::vector<Buffer>
@@ -127,13 +128,43 @@ class Gpu : public Device {
   int index_;
 };
 
+std::string version_text(int cuda) {
+  return fmt::format("{}.{}", cuda / 1000, cuda / 10 % 100);
+}
+
+std::string why_no_gpu(cudaError_t status) {
+  int driver = 0;
+  cudaDriverGetVersion(&driver);
+  if (driver == 0)
+    return "CUDA finds no NVIDIA driver; ask for a GPU node, or give a container --nv or --gpus";
+  if (status == cudaErrorInsufficientDriver)
+    return fmt::format(
+        "the NVIDIA driver is for CUDA {}, and this build needs {}; rebuild with the cluster's CUDA",
+        version_text(driver), version_text(CUDART_VERSION));
+  return fmt::format("CUDA finds no GPU ({}); ask the queue for one, and check CUDA_VISIBLE_DEVICES",
+                     cudaGetErrorString(status));
+}
+
 }  // namespace
+
+std::vector<std::string> gpu_libraries() {
+  return {"CUDA " + version_text(CUDART_VERSION),
+          has_cudnn() ? fmt::format("cuDNN {}.{}", ONCOSCALE_CUDNN(cudnnGetVersion)() / 10'000,
+                                    ONCOSCALE_CUDNN(cudnnGetVersion)() / 100 % 100)
+                      : "cuDNN is not found",
+          has_nccl() ? "NCCL is found" : "NCCL is not found, so gradients are summed through MPI"};
+}
+
+bool built_with_cuda() {
+  return true;
+}
 
 Gpus find_gpus() {
   int visible = 0;
-  if (const cudaError_t status = cudaGetDeviceCount(&visible); status != cudaSuccess || visible == 0) {
-    return {.why_none = fmt::format("CUDA finds no GPU ({})", cudaGetErrorString(status))};
-  }
+  if (const cudaError_t status = cudaGetDeviceCount(&visible); status != cudaSuccess || visible == 0)
+    return {.why_none = why_no_gpu(status)};
+  if (!has_cudnn())
+    return {.why_none = fmt::format("cuDNN {} is not found; put its folder on LD_LIBRARY_PATH", CUDNN_MAJOR)};
   Gpus gpus{.count = visible, .have_bf16 = true};
   for (int gpu = 0; gpu < visible; ++gpu) {
     int major = 0;

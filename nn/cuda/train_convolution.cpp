@@ -12,15 +12,15 @@ namespace {
 constexpr std::size_t kMaxWorkspace = std::size_t{1} << 30;
 constexpr float kOne = 1, kZero = 0;
 
-using TensorDescriptor = Owned<cudnnTensorDescriptor_t, cudnnDestroyTensorDescriptor>;
+using TensorDescriptor = Owned<cudnnTensorDescriptor_t, ONCOSCALE_CUDNN(cudnnDestroyTensorDescriptor)>;
 
 TensorDescriptor describe(const Batch& batch) {
   if (batch.size() > std::numeric_limits<int>::max())
     fail("a tensor is too large for cuDNN; use a smaller --batch");
-  auto descriptor = create<TensorDescriptor>(cudnnCreateTensorDescriptor);
-  check(cudnnSetTensor4dDescriptor(descriptor.get(), CUDNN_TENSOR_NHWC, CUDNN_DATA_FLOAT,
-                                   static_cast<int>(batch.count), static_cast<int>(batch.channels),
-                                   static_cast<int>(batch.height), static_cast<int>(batch.width)));
+  auto descriptor = create<TensorDescriptor>(ONCOSCALE_CUDNN(cudnnCreateTensorDescriptor));
+  check(ONCOSCALE_CUDNN(cudnnSetTensor4dDescriptor)(
+      descriptor.get(), CUDNN_TENSOR_NHWC, CUDNN_DATA_FLOAT, static_cast<int>(batch.count),
+      static_cast<int>(batch.channels), static_cast<int>(batch.height), static_cast<int>(batch.width)));
   return descriptor;
 }
 
@@ -49,54 +49,57 @@ class CudnnTraining : public Convolution {
         in_(describe(shape.in)),
         out_(describe(shape.out)),
         bias_(describe({nullptr, 1, 1, 1, shape.out.channels})),
-        filter_(create<decltype(filter_)>(cudnnCreateFilterDescriptor)),
-        convolution_(create<decltype(convolution_)>(cudnnCreateConvolutionDescriptor)) {
+        filter_(create<decltype(filter_)>(ONCOSCALE_CUDNN(cudnnCreateFilterDescriptor))),
+        convolution_(create<decltype(convolution_)>(ONCOSCALE_CUDNN(cudnnCreateConvolutionDescriptor))) {
     const auto& [y, x] = shape.window;
-    check(cudnnSetFilter4dDescriptor(filter_.get(), CUDNN_DATA_FLOAT, CUDNN_TENSOR_NHWC,
-                                     static_cast<int>(shape.out.channels),
-                                     static_cast<int>(shape.in.channels / shape.groups), y.count, x.count));
-    check(cudnnSetConvolution2dDescriptor(convolution_.get(), y.pad, x.pad, y.stride, x.stride, y.dilation,
-                                          x.dilation, CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
-    check(cudnnSetConvolutionGroupCount(convolution_.get(), shape.groups));
-    check(cudnnSetConvolutionMathType(convolution_.get(), CUDNN_FMA_MATH));
-    forward_ = choose<decltype(forward_)>(cudnnGetConvolutionForwardAlgorithm_v7,
-                                          cudnnGetConvolutionForwardWorkspaceSize, cudnn, in_.get(),
-                                          filter_.get(), convolution_.get(), out_.get());
+    check(ONCOSCALE_CUDNN(cudnnSetFilter4dDescriptor)(
+        filter_.get(), CUDNN_DATA_FLOAT, CUDNN_TENSOR_NHWC, static_cast<int>(shape.out.channels),
+        static_cast<int>(shape.in.channels / shape.groups), y.count, x.count));
+    check(ONCOSCALE_CUDNN(cudnnSetConvolution2dDescriptor)(convolution_.get(), y.pad, x.pad, y.stride,
+                                                           x.stride, y.dilation, x.dilation,
+                                                           CUDNN_CROSS_CORRELATION, CUDNN_DATA_FLOAT));
+    check(ONCOSCALE_CUDNN(cudnnSetConvolutionGroupCount)(convolution_.get(), shape.groups));
+    check(ONCOSCALE_CUDNN(cudnnSetConvolutionMathType)(convolution_.get(), CUDNN_FMA_MATH));
+    forward_ = choose<decltype(forward_)>(ONCOSCALE_CUDNN(cudnnGetConvolutionForwardAlgorithm_v7),
+                                          ONCOSCALE_CUDNN(cudnnGetConvolutionForwardWorkspaceSize), cudnn,
+                                          in_.get(), filter_.get(), convolution_.get(), out_.get());
     if (!shape.trains) return;
-    to_weights_ = choose<decltype(to_weights_)>(cudnnGetConvolutionBackwardFilterAlgorithm_v7,
-                                                cudnnGetConvolutionBackwardFilterWorkspaceSize, cudnn,
-                                                in_.get(), out_.get(), convolution_.get(), filter_.get());
+    to_weights_ =
+        choose<decltype(to_weights_)>(ONCOSCALE_CUDNN(cudnnGetConvolutionBackwardFilterAlgorithm_v7),
+                                      ONCOSCALE_CUDNN(cudnnGetConvolutionBackwardFilterWorkspaceSize), cudnn,
+                                      in_.get(), out_.get(), convolution_.get(), filter_.get());
     if (!shape.needs_d_in) return;
-    to_input_ = choose<decltype(to_input_)>(cudnnGetConvolutionBackwardDataAlgorithm_v7,
-                                            cudnnGetConvolutionBackwardDataWorkspaceSize, cudnn,
-                                            filter_.get(), out_.get(), convolution_.get(), in_.get());
+    to_input_ = choose<decltype(to_input_)>(ONCOSCALE_CUDNN(cudnnGetConvolutionBackwardDataAlgorithm_v7),
+                                            ONCOSCALE_CUDNN(cudnnGetConvolutionBackwardDataWorkspaceSize),
+                                            cudnn, filter_.get(), out_.get(), convolution_.get(), in_.get());
   }
 
   void forward(const float* in, const float* parameters, float* out) override {
     const auto [weights, workspace] = scratch(forward_.memory);
     copy_weights(weights, parameters);
-    check(cudnnConvolutionForward(cudnn_, &kOne, in_.get(), in, filter_.get(), weights, convolution_.get(),
-                                  forward_.algo, workspace, forward_.memory, &kZero, out_.get(), out));
+    check(ONCOSCALE_CUDNN(cudnnConvolutionForward)(cudnn_, &kOne, in_.get(), in, filter_.get(), weights,
+                                                   convolution_.get(), forward_.algo, workspace,
+                                                   forward_.memory, &kZero, out_.get(), out));
     if (shape_.bias)
-      check(
-          cudnnAddTensor(cudnn_, &kOne, bias_.get(), parameters + shape_.weights(), &kOne, out_.get(), out));
+      check(ONCOSCALE_CUDNN(cudnnAddTensor)(cudnn_, &kOne, bias_.get(), parameters + shape_.weights(), &kOne,
+                                            out_.get(), out));
   }
 
   void backward(const float* in, const float* parameters, const float* d_out, float* d_in,
                 float* gradient) override {
     const auto [weights, workspace] = scratch(std::max(to_weights_.memory, to_input_.memory));
-    check(cudnnConvolutionBackwardFilter(cudnn_, &kOne, in_.get(), in, out_.get(), d_out, convolution_.get(),
-                                         to_weights_.algo, workspace, to_weights_.memory, &kZero,
-                                         filter_.get(), weights));
+    check(ONCOSCALE_CUDNN(cudnnConvolutionBackwardFilter)(
+        cudnn_, &kOne, in_.get(), in, out_.get(), d_out, convolution_.get(), to_weights_.algo, workspace,
+        to_weights_.memory, &kZero, filter_.get(), weights));
     copy_weights(gradient, weights);
     if (shape_.bias)
-      check(cudnnConvolutionBackwardBias(cudnn_, &kOne, out_.get(), d_out, &kZero, bias_.get(),
-                                         gradient + shape_.weights()));
+      check(ONCOSCALE_CUDNN(cudnnConvolutionBackwardBias)(cudnn_, &kOne, out_.get(), d_out, &kZero,
+                                                          bias_.get(), gradient + shape_.weights()));
     if (d_in == nullptr) return;
     copy_weights(weights, parameters);
-    check(cudnnConvolutionBackwardData(cudnn_, &kOne, filter_.get(), weights, out_.get(), d_out,
-                                       convolution_.get(), to_input_.algo, workspace, to_input_.memory,
-                                       &kZero, in_.get(), d_in));
+    check(ONCOSCALE_CUDNN(cudnnConvolutionBackwardData)(cudnn_, &kOne, filter_.get(), weights, out_.get(),
+                                                        d_out, convolution_.get(), to_input_.algo, workspace,
+                                                        to_input_.memory, &kZero, in_.get(), d_in));
   }
 
  private:
@@ -110,7 +113,7 @@ class CudnnTraining : public Convolution {
 
   void copy_weights(float* to, const float* from) {
     cudaStream_t stream = nullptr;
-    check(cudnnGetStream(cudnn_, &stream));
+    check(ONCOSCALE_CUDNN(cudnnGetStream)(cudnn_, &stream));
     check(cudaMemcpyAsync(to, from, shape_.weights() * sizeof(float), cudaMemcpyDeviceToDevice, stream));
   }
 
@@ -118,8 +121,8 @@ class CudnnTraining : public Convolution {
   Shape shape_;
   Workspace workspace_;
   TensorDescriptor in_, out_, bias_;
-  Owned<cudnnFilterDescriptor_t, cudnnDestroyFilterDescriptor> filter_;
-  Owned<cudnnConvolutionDescriptor_t, cudnnDestroyConvolutionDescriptor> convolution_;
+  Owned<cudnnFilterDescriptor_t, ONCOSCALE_CUDNN(cudnnDestroyFilterDescriptor)> filter_;
+  Owned<cudnnConvolutionDescriptor_t, ONCOSCALE_CUDNN(cudnnDestroyConvolutionDescriptor)> convolution_;
   cudnnConvolutionFwdAlgoPerf_t forward_{};
   cudnnConvolutionBwdFilterAlgoPerf_t to_weights_{};
   cudnnConvolutionBwdDataAlgoPerf_t to_input_{};

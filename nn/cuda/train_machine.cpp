@@ -17,8 +17,8 @@ class CudaMachine : public Machine {
     check(cudaSetDevice(gpu_));
     stream_ = create<decltype(stream_)>(cudaStreamCreateWithFlags, cudaStreamNonBlocking);
     done_ = create<decltype(done_)>(cudaEventCreateWithFlags, cudaEventBlockingSync | cudaEventDisableTiming);
-    cudnn_ = create<decltype(cudnn_)>(cudnnCreate);
-    check(cudnnSetStream(cudnn_.get(), stream_.get()));
+    cudnn_ = create<decltype(cudnn_)>(ONCOSCALE_CUDNN(cudnnCreate));
+    check(ONCOSCALE_CUDNN(cudnnSetStream)(cudnn_.get(), stream_.get()));
   }
 
   [[nodiscard]] bool is_host() const override { return false; }
@@ -78,7 +78,7 @@ class CudaMachine : public Machine {
   int gpu_;
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
   Owned<cudaEvent_t, cudaEventDestroy> done_;
-  Owned<cudnnHandle_t, cudnnDestroy> cudnn_;
+  Owned<cudnnHandle_t, ONCOSCALE_CUDNN(cudnnDestroy)> cudnn_;
   Buffer workspace_;
   std::size_t workspace_bytes_ = 0;
 };

@@ -40,27 +40,42 @@ TEST(Dealer, EveryUnitIsDrawnOnceInAnyOrderOfRequests) {
 TEST(Dealer, OneLargeSlideIsCutIntoARunForEachRank) {
   Dealer dealer(items_of({1000}), 4);
   for (int rank = 0; rank < 4; ++rank) {
-    EXPECT_EQ(dealer.load(rank), 250);
     EXPECT_THAT(dealer.draw(rank, 10), testing::ElementsAre(Span{0, rank * 250L, rank * 250L + 10}));
+    EXPECT_EQ(dealer.load(rank), 240);
   }
 }
 
-TEST(Dealer, TheLargestGoesToTheLightest) {
-  const Dealer dealer(items_of({2, 7, 3, 5, 4}), 2);  // 7 + 3, and 5 + 4 + 2
-  EXPECT_EQ(dealer.load(0), 10);
-  EXPECT_EQ(dealer.load(1), 11);
+TEST(Dealer, TheLargestIsSharedFirstAndTheSmallestComesLast) {
+  Dealer dealer(items_of({2, 40, 3, 4}), 2);
+  EXPECT_THAT(dealer.draw(0, 1), testing::ElementsAre(Span{1, 0, 1}));
+  EXPECT_THAT(dealer.draw(1, 1), testing::ElementsAre(Span{1, 20, 21}));
+  std::vector<std::int64_t> items;
+  for (int unit = 0; unit < 19 + 9; ++unit) items.push_back(dealer.draw(0, 1).at(0).item);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+  EXPECT_THAT(items, testing::ElementsAre(1, 3, 2, 0));
 }
 
-TEST(Dealer, TenThousandSmallSlidesAreSpreadEvenly) {
-  const Dealer dealer(items_of(std::vector<std::int64_t>(10'000, 3)), 64);
-  for (int rank = 0; rank < 64; ++rank) EXPECT_NEAR(dealer.load(rank), 30'000 / 64.0, 3);
+TEST(Dealer, TenThousandSmallSlidesAreSpreadEvenlyAndNotCut) {
+  Dealer dealer(items_of(std::vector<std::int64_t>(10'000, 3)), 64);
+  std::vector<std::int64_t> drawn(64);
+  std::map<std::int64_t, int> owners;
+  int shared = 0;
+  for (int turn = 0; turn < 64 * 500; ++turn) {
+    for (const Span& span : dealer.draw(turn % 64, 1)) {
+      drawn[turn % 64] += span.size();
+      shared += owners.try_emplace(span.item, turn % 64).first->second != turn % 64 ? 1 : 0;
+    }
+  }
+  for (const std::int64_t units : drawn) EXPECT_NEAR(static_cast<double>(units), 30'000 / 64.0, 3);
+  EXPECT_LT(shared, 64);  // only the last are stolen from
 }
 
 TEST(Dealer, ADryRankTakesTheTailOfTheSlowest) {
   Dealer dealer(items_of({200}), 2);
-  while (dealer.load(1) > 0) dealer.draw(1, 100);
-  EXPECT_THAT(dealer.draw(1, 1), testing::ElementsAre(Span{0, 50, 51}));
-  EXPECT_EQ(dealer.load(0), 50);
+  dealer.draw(0, 2);
+  for (int unit = 0; unit < 100; ++unit) dealer.draw(1, 1);
+  EXPECT_THAT(dealer.draw(1, 1), testing::ElementsAre(Span{0, 51, 52}));
+  EXPECT_EQ(dealer.load(0), 49);
 }
 
 }  // namespace

@@ -23,7 +23,9 @@ def calls(seed, is_case=False, sites=600, step=20):
 
 def upload_study(client):
     return {
-        group: [client.upload(calls(f"{group}{i}", group == "cases"), f"{group}{i}.cov")["id"] for i in range(3)]
+        group: [
+            client.upload(calls(f"{group}{i}", group == "cases"), f"{group}{i}.cov")["id"] for i in range(3)
+        ]
         for group in ("cases", "controls")
     }
 

@@ -19,7 +19,8 @@ from websockets.sync.client import connect
 ADA = {"name": "ada", "password": PASSWORD}
 # From the router's own table, so that no route can be added without being tested here.
 ROUTES = re.findall(
-    r'Route\{"(\w+)", "([^"]+)", \w+\}', (Path(__file__).parents[2] / "dmr/service/api/router.cpp").read_text()
+    r'Route\{"(\w+)", "([^"]+)", \w+\}',
+    (Path(__file__).parents[2] / "dmr/service/api/router.cpp").read_text(),
 )
 
 
@@ -65,7 +66,9 @@ def test_no_route_reaches_another_users_jobs(lab, ada):
     other = bob.upload(calls(10))["id"]
     assert bob.send("GET", f"/signal?samples={other},{study['cases'][0]}&contig=1&end=9000").status == 404
     for change in ({"cases": study["cases"]}, {"controls": study["cases"]}, {"annotation": annotation["id"]}):
-        assert bob.send("POST", "/analyses", {"cases": [own["id"]], "controls": [other]} | change).status == 404
+        assert (
+            bob.send("POST", "/analyses", {"cases": [own["id"]], "controls": [other]} | change).status == 404
+        )
     hold.release()
     assert ada.wait(running)["state"] == "done"
 
@@ -92,7 +95,10 @@ def test_a_cookie_is_guarded_and_works_only_from_the_services_own_page(lab, ada)
 
 def test_sessions_expire_and_end_with_the_password(lab, ada):
     other = sign_in(lab.server.port, "ada")
-    assert ada.send("POST", "/password", {"password": "not the password", "new_password": "x" * 12}).status == 401
+    assert (
+        ada.send("POST", "/password", {"password": "not the password", "new_password": "x" * 12}).status
+        == 401
+    )
     ada.call("POST", "/password", {"password": PASSWORD, "new_password": "x" * 12})
     assert other.send("GET", "/session").status == 401
     lab.server.kill()
@@ -152,7 +158,10 @@ def test_sizes_are_refused_before_the_body_is_sent(lab):
     assert list((lab.data / "jobs").iterdir()) == []
     assert "decompressed" in ada.upload(gzip.compress(b"\n" * 3_000_000))["error"]
     assert ada.send("POST", "/analyses", {"name": "x" * 70_000}).status == 413
-    assert ada.send("GET", f"/signal?samples={ada.upload(calls(1))['id']}&contig=1&end=99999&level=0").status == 413
+    assert (
+        ada.send("GET", f"/signal?samples={ada.upload(calls(1))['id']}&contig=1&end=99999&level=0").status
+        == 413
+    )
 
 
 def test_the_queue_and_the_connections_have_limits(lab):
@@ -224,8 +233,6 @@ def test_what_a_job_keeps_is_bounded(ada):
     header = "\t".join(["chrom", "pos", *(f"{'s' * 50}{i}" for i in range(900))])
     matrix = ada.upload(f"{header}\nchr1\t5{chr(9).join(['', *['0.5'] * 900])}\n".encode())
     assert "holds the samples" in matrix["error"] and len(matrix["error"]) < 1100
-    study = {
-        group: [ada.upload(calls(group, sites=60_000))["id"]] for group in ("cases", "controls")
-    }
+    study = {group: [ada.upload(calls(group, sites=60_000))["id"]] for group in ("cases", "controls")}
     every_site = {"method": "dhunter", "level": 1, "threshold": 0, "min_coverage": 1}
     assert "candidate regions" in ada.wait(ada.call("POST", "/analyses", study | every_site))["error"]

@@ -14,7 +14,9 @@ from service_client import path_of, until
 from websockets.sync.client import connect
 
 
-@pytest.mark.parametrize("options", [{}, {"method": "dhunter", "min_coverage": 5, "level": 7, "density": 3, "threshold": 0.15}])
+@pytest.mark.parametrize(
+    "options", [{}, {"method": "dhunter", "min_coverage": 5, "level": 7, "density": 3, "threshold": 0.15}]
+)
 def test_results_are_those_of_the_command(lab, ada, options):
     study = upload_study(ada)
     annotation = ada.upload(GENES, "genes.gtf", "annotations")
@@ -29,7 +31,9 @@ def test_results_are_those_of_the_command(lab, ada, options):
     command += [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     subprocess.run(command, cwd=lab.folder, check=True)
     for name in ("dmrs.tsv", "dmrs.bed", "dmrs.gff3", "case.bedGraph", "control.bedGraph"):
-        assert ada.send("GET", f"{path_of(job)}/files/{name}").body == (lab.folder / "out" / name).read_bytes()
+        assert (
+            ada.send("GET", f"{path_of(job)}/files/{name}").body == (lab.folder / "out" / name).read_bytes()
+        )
 
 
 def test_regions_are_sorted_filtered_and_paged(ada):
@@ -125,7 +129,9 @@ def test_deleting_erases_files_but_not_from_under_an_analysis(lab, ada):
 def test_the_websocket_tells_of_progress_and_of_the_end(lab, ada):
     hold = lab.hold(ada, upload_study(ada))
     headers = {"Authorization": f"Bearer {ada.token}"}
-    with connect(f"ws://127.0.0.1:{lab.server.port}/api/v1/events", additional_headers=headers, proxy=None) as events:
+    with connect(
+        f"ws://127.0.0.1:{lab.server.port}/api/v1/events", additional_headers=headers, proxy=None
+    ) as events:
         ada.call("POST", "/analyses", hold.request)
         until(lambda: any(job.get("progress") for job in json.loads(events.recv(30))["jobs"]))
         hold.release()

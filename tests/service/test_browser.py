@@ -16,6 +16,8 @@ expect.set_options(timeout=60_000)
 @pytest.fixture
 def page(lab, ada, monkeypatch):
     monkeypatch.delenv("LD_PRELOAD")
+    if not shutil.which("chromium") and not os.environ.get("ONCOSCALE_REQUIRE_SERVERS"):
+        pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         only_loopback = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=only_loopback)

@@ -52,13 +52,17 @@ def test_jobs_outlive_the_scheduler_and_its_daemons_do_not(lab, ada):
         hold.release()
     until(lambda: not any(map(is_alive, daemons)))
     ada = Client(lab.serve().port, ada.token)
-    assert [(job["state"], job["attempts"]) for job in map(ada.wait, jobs)] == [("done", 2)] * 2 + [("done", 1)]
+    assert [(job["state"], job["attempts"]) for job in map(ada.wait, jobs)] == [("done", 2)] * 2 + [
+        ("done", 1)
+    ]
 
 
 def test_through_random_kills_every_accepted_job_ends_once(lab, ada):
     rng = random.Random(1)
     study = upload_study(ada)
-    expected = ada.send("GET", f"{path_of(ada.wait(ada.call('POST', '/analyses', study)))}/files/dmrs.tsv").body
+    expected = ada.send(
+        "GET", f"{path_of(ada.wait(ada.call('POST', '/analyses', study)))}/files/dmrs.tsv"
+    ).body
     jobs, ends = [], {}
     for turn in range(12):
         jobs += [ada.call("POST", "/analyses", study) for _ in range(12)]
@@ -102,9 +106,17 @@ def test_users_take_turns(lab):
     hold = lab.hold(ada, hers)
     ada.call("POST", "/analyses", hold.request)
     hold.reader(lab.server.daemons)
-    jobs = [(who, who.call("POST", "/analyses", study)) for who, study in [(ada, hers)] * 3 + [(bob, his)] * 2]
+    jobs = [
+        (who, who.call("POST", "/analyses", study)) for who, study in [(ada, hers)] * 3 + [(bob, his)] * 2
+    ]
     hold.release()
-    assert [who for who, _ in sorted(jobs, key=lambda each: each[0].wait(each[1])["started"])] == [bob, ada, bob, ada, ada]
+    assert [who for who, _ in sorted(jobs, key=lambda each: each[0].wait(each[1])["started"])] == [
+        bob,
+        ada,
+        bob,
+        ada,
+        ada,
+    ]
 
 
 def test_a_view_passes_batch_jobs(lab):
@@ -114,7 +126,14 @@ def test_a_view_passes_batch_jobs(lab):
     until(lambda: counts(ada, "daemons") == [3])
     holds = [lab.hold(ada, study) for _ in range(3)]
     jobs = [ada.call("POST", "/analyses", hold.request) for hold in holds]
-    assert len(ada.call("GET", f"/signal?samples={study['cases'][0]}&contig=chr1&end=500")["samples"][0]["starts"]) == 20
+    assert (
+        len(
+            ada.call("GET", f"/signal?samples={study['cases'][0]}&contig=chr1&end=500")["samples"][0][
+                "starts"
+            ]
+        )
+        == 20
+    )
     assert state(ada, jobs[2]) == "queued"
 
 
@@ -140,10 +159,18 @@ def test_four_simulated_devices_share_the_jobs_and_their_daemons_follow_the_load
     study = upload_study(ada)
     holds = [lab.hold(ada, study) for _ in range(9)]
     until(lambda: counts(ada, "daemons") == [1] * 4)
-    for some, level, each, busy in [(holds[:4], "low", 1, 3), (holds[4:7], "mid", 2, 7), (holds[7:], "high", 3, 9)]:
+    for some, level, each, busy in [
+        (holds[:4], "low", 1, 3),
+        (holds[4:7], "mid", 2, 7),
+        (holds[7:], "high", 3, 9),
+    ]:
         for hold in some:
             ada.call("POST", "/analyses", hold.request)
-        until(lambda each=each, busy=busy: counts(ada, "daemons") == [each] * 4 and sum(counts(ada, "busy")) == busy)
+        until(
+            lambda each=each, busy=busy: (
+                counts(ada, "daemons") == [each] * 4 and sum(counts(ada, "busy")) == busy
+            )
+        )
         assert ada.call("GET", "/status")["level"] == level
         assert max(counts(ada, "busy")) - min(counts(ada, "busy")) <= 1
     for hold in holds:

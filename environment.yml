@@ -1,0 +1,39 @@
+# Builds Oncoscale without root, against current libraries. scripts/demo uses it where it cannot use apt.
+name: oncoscale
+channels: [conda-forge, nodefaults]
+dependencies:
+  - c-compiler
+  - cxx-compiler
+  - cmake>=3.25
+  - ninja
+  - pkg-config
+  - openmpi
+  - hdf5=*=mpi_openmpi_*
+  - openslide>=4
+  - libtiff
+  - libjpeg-turbo
+  - openjpeg
+  - libopencv=*=headless_*
+  - onednn=*=omp_*
+  - libhwy
+  - onnx
+  - libprotobuf
+  - libboost-devel
+  - libcurl
+  - openssl
+  - libsodium
+  - libsqlite
+  - zstd
+  - isa-l
+  - fmt
+  - icu
+  - pugixml
+  - spdlog
+  - xxhash
+  - nlohmann_json
+  - zlib
+  # For the tests and benchmarks.
+  - gtest
+  - gmock
+  - rapidcheck
+  - benchmark

@@ -1,0 +1,10 @@
+#!/bin/bash
+# Maps tumour or codes reports on GPUs. Slides are decoded on the processor, so a rank wants several cores.
+#
+#   sbatch classify-gpu.sbatch slides/ --model tissue -o maps/
+#
+#SBATCH --job-name=classify --time=02:00:00
+#SBATCH --nodes=1 --ntasks-per-node=4 --gpus-per-node=4  # one rank a GPU
+#SBATCH --cpus-per-task=8 --mem-per-cpu=1024M
+#SBATCH --signal=USR1@300 --requeue --open-mode=append  # stop cleanly before the limit, and resume
+exec oncoscale-job classify "$@" --device cuda

@@ -1,0 +1,80 @@
+#include "tiling/mistakes.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/text.hpp"
+
+namespace oncoscale::tiling {
+namespace {
+
+bool was_allotted_gpu() {
+  const std::string devices = environment("CUDA_VISIBLE_DEVICES");
+  return !devices.empty() && devices != "-1" && devices != "NoDevFiles";
+}
+
+const char* how_to_unbind(const Seat& seat) {
+  return seat.placement.by_srun ? "give srun itself --cpus-per-task, which it does not take from sbatch"
+                                : "use mpirun --bind-to none, or more ranks";
+}
+
+}  // namespace
+
+std::vector<Seat> gather_seats(const mpi::Comm& comm, const mpi::Placement& placement, int threads,
+                               const nn::Gpus& gpus) {
+  const int gpu = gpus.count > 0 ? placement.gpu(gpus.count) : -1;
+  const Bytes mine =
+      pack(placement.pack(), threads, gpu < 0 ? "" : fmt::format("cuda:{} {}", gpu, gpus.names.at(gpu)),
+           gpu < 0 ? "" : gpus.ids.at(gpu), gpus.why_none, was_allotted_gpu());
+  std::vector<Seat> seats;
+  for (const Bytes& bytes : comm.gather(mine)) {
+    Unpacker fields(bytes);
+    seats.push_back({mpi::Placement::unpack(fields.get<std::string_view>()), fields.get<int>(),
+                     fields.get<std::string>(), fields.get<std::string>(), fields.get<std::string>(),
+                     fields.get<bool>()});
+  }
+  return seats;
+}
+
+std::vector<std::string> core_mistakes(const std::vector<Seat>& seats) {
+  for (const Seat& seat : seats) {
+    const mpi::Placement& at = seat.placement;
+    if (at.bound_cores > 1 || at.idle_cores == 0) continue;
+    return {fmt::format("on {}, a rank is bound to one core, which leaves {} idle; {}", at.host,
+                        counted(at.idle_cores, "core"), how_to_unbind(seat))};
+  }
+  for (const Seat& seat : seats) {
+    const mpi::Placement& at = seat.placement;
+    if (seat.threads < 2 * at.share) continue;
+    return {fmt::format("on {}, a rank of {} has {:.2g} of a core for each; {}", at.host,
+                        counted(seat.threads, "thread"), at.share / seat.threads,
+                        seat.threads > 1 ? "lower --threads, or give it more cores"
+                                         : "start fewer ranks, or give them more cores")};
+  }
+  return {};
+}
+
+std::vector<std::string> gpu_mistakes(const std::vector<Seat>& seats, int servers) {
+  const auto lacks_gpu = [](const Seat& seat) { return seat.gpu.empty(); };
+  const bool some_have_one = !std::ranges::all_of(seats, lacks_gpu);
+  for (const Seat& seat : seats) {
+    if (!lacks_gpu(seat) || !(some_have_one || seat.was_allotted_gpu)) continue;
+    return {fmt::format(
+        "{}, so all ranks use their processors. On {}, {}",
+        some_have_one ? "some ranks have a GPU and some none" : "this job was given a GPU that it cannot use",
+        seat.placement.host, seat.why_no_gpu)};
+  }
+  std::map<std::string, int> first_user;
+  for (int rank = servers; some_have_one && rank < std::ssize(seats); ++rank) {
+    const auto [first, is_new] = first_user.try_emplace(seats[rank].gpu_id, rank);
+    if (is_new) continue;
+    return {
+        fmt::format("ranks {} and {} share a GPU on {}; start one rank a GPU, and let each see all of its "
+                    "node's, as with "
+                    "--ntasks-per-node=4 --gpus-per-node=4",
+                    first->second, rank, seats[rank].placement.host)};
+  }
+  return {};
+}
+
+}  // namespace oncoscale::tiling

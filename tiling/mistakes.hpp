@@ -1,0 +1,30 @@
+// The classic mistakes in starting a job, each with its fix.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "mpi/placement.hpp"
+#include "nn/backend.hpp"
+
+namespace oncoscale::tiling {
+
+/// What one rank was given.
+struct Seat {
+  mpi::Placement placement;
+  int threads = 1;
+  std::string gpu, gpu_id;  ///< the one that it would use, if any: its number and name, and its id
+  std::string why_no_gpu;
+  bool was_allotted_gpu = false;  ///< by the queue or the user
+};
+
+/// Collective. Rank 0 gets every rank's, and the others none.
+std::vector<Seat> gather_seats(const mpi::Comm& comm, const mpi::Placement& placement, int threads,
+                               const nn::Gpus& gpus = {});
+
+// Each names a kind of mistake once, however many ranks have it.
+std::vector<std::string> core_mistakes(const std::vector<Seat>& seats);
+/// The first `servers` ranks hardly use a GPU, and may share one.
+std::vector<std::string> gpu_mistakes(const std::vector<Seat>& seats, int servers = 0);
+
+}  // namespace oncoscale::tiling
