@@ -71,10 +71,14 @@ def claim_folder(given: argparse.Namespace) -> None:
 
 def arguments_for(given: argparse.Namespace, size: int) -> list[str]:
     inputs = given.output / f"inputs-{size}"
-    for number, file in enumerate(given.repeat * size):
+    for kind, file in enumerate(given.repeat):
         inputs.mkdir(exist_ok=True)
-        if not (link := inputs / f"{number}-{file.name}").is_symlink():
-            link.symlink_to(file.resolve(strict=True))
+        # Symbolic links to one file count as one input, and hard ones need it on the same file system.
+        if not (copy := given.output / f"copy-{kind}").exists():
+            os.replace(shutil.copy(file, copy.with_suffix(".tmp")), copy)
+        for number in range(size):
+            if not (link := inputs / f"{kind}-{number}-{file.name}").exists():
+                link.hardlink_to(copy)
     return [word.replace("{n}", str(size)).replace("{inputs}", str(inputs)) for word in given.command]
 
 
