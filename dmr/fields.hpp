@@ -2,6 +2,7 @@
 
 // Rows of a methylation file as fields and numbers. A study has hundreds of millions, so this is inline.
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <optional>
@@ -15,7 +16,7 @@ namespace oncoscale::dmr {
 using Fields = std::vector<std::string_view>;
 
 /// A run of spaces is one separator. Some versions of modkit change from tabs to spaces after nine columns.
-inline void split_fields(std::string_view line, char separator, Fields& fields) {
+inline void split_any_fields(std::string_view line, char separator, Fields& fields) {
   fields.clear();
   char other = separator;
   for (const char *at = line.data(), *const end = at + line.size();; ++at) {
@@ -28,6 +29,25 @@ inline void split_fields(std::string_view line, char separator, Fields& fields) 
     if (at == end) return;
     if (fields.size() == 9 && separator == '\t' && fields[8].find(',') != std::string_view::npos) other = ' ';
   }
+}
+
+/// The same. In the usual row, with no space or quote, the separators are found without a branch to
+/// mispredict.
+inline void split_fields(std::string_view line, char separator, Fields& fields) {
+  std::array<std::uint8_t, 256> ends;  // NOLINT(*-member-init): clearing it would cost more than the row
+  if (line.size() >= ends.size()) return split_any_fields(line, separator, fields);
+  std::size_t count = 0;
+  int odd = 0;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    ends[count] = static_cast<std::uint8_t>(i);
+    count += line[i] == separator ? 1 : 0;
+    odd |= (line[i] | 2) == '"' ? 1 : 0;  // or a space
+  }
+  if (odd != 0 || separator == ' ') return split_any_fields(line, separator, fields);
+  ends[count] = static_cast<std::uint8_t>(line.size());
+  fields.resize(count + 1);
+  for (std::size_t i = 0, first = 0; i <= count; first = ends[i++] + 1)
+    fields[i] = {line.data() + first, ends[i] - first};
 }
 
 /// Takes a decimal comma too.
@@ -57,6 +77,7 @@ inline bool is_missing(std::string_view field) {
 
 /// Comments, empty rows and the lines that set up a genome browser.
 inline bool is_remark(std::string_view line) {
+  if (line.starts_with('c')) return false;  // nearly every row
   return line.find_first_not_of(" \t,;\"") == std::string_view::npos || line[0] == '#' ||
          line.starts_with("track ") || line.starts_with("browser ");
 }

@@ -68,7 +68,8 @@ TEST_F(Dmr, TheOutputsAgreeOnCoordinatesAndSigns) {
 }
 
 TEST_F(Dmr, RanksThreadsFormatsAndOrderChangeNothing) {
-  for (const Words& method : {Words{}, {"--method", "dhunter", "--min-coverage", "5", "--density", "1"}}) {
+  for (const Words& method :
+       {Words{}, {"--method", "dhunter", "--min-coverage", "5", "--density", "1", "--threshold", "0.1"}}) {
     for (const char* output : {"one", "many", "mixed"}) fs::remove_all(at(output));
     ASSERT_THAT(run(job("one") + method + Words{"--threads", "1"}), Ends(0, ""));
     ASSERT_GT(bed("one").size(), 2);

@@ -3,6 +3,7 @@
 #include <regex>
 
 #include "core/random.hpp"
+#include "dmr/fields.hpp"
 #include "dmr/genes.hpp"
 #include "io/gzip.hpp"
 #include "tests/support/files.hpp"
@@ -178,6 +179,21 @@ TEST_F(Calls, TheNearestGeneIsThatOfAPlainSearch) {
     ASSERT_EQ(genes.nearest("chr7", begin, begin + 50).second, least) << begin;
   }
   EXPECT_EQ(genes.nearest("chr8", 0, 1).first, nullptr);
+}
+
+TEST(Fields, TheFastSplitIsThePlainOne) {
+  Random random(1);
+  dmr::Fields fast;
+  dmr::Fields plain;
+  for (int trial = 0; trial < 20'000; ++trial) {
+    const std::string_view letters = trial % 2 == 0 ? "a1,\t" : "aaaa1111,,\t\t \"";
+    std::string line(random.below(trial % 50 == 0 ? 300 : 40), 0);
+    for (char& letter : line) letter = letters[random.below(std::ssize(letters))];
+    const char separator = "\t, "[trial % 3];
+    dmr::split_fields(line, separator, fast);
+    dmr::split_any_fields(line, separator, plain);
+    ASSERT_EQ(fast, plain) << line;
+  }
 }
 
 }  // namespace

@@ -233,6 +233,6 @@ def test_what_a_job_keeps_is_bounded(ada):
     header = "\t".join(["chrom", "pos", *(f"{'s' * 50}{i}" for i in range(900))])
     matrix = ada.upload(f"{header}\nchr1\t5{chr(9).join(['', *['0.5'] * 900])}\n".encode())
     assert "holds the samples" in matrix["error"] and len(matrix["error"]) < 1100
-    study = {group: [ada.upload(calls(group, sites=60_000))["id"]] for group in ("cases", "controls")}
-    every_site = {"method": "dhunter", "level": 1, "threshold": 0, "min_coverage": 1}
+    study = {group: [ada.upload(calls(group, sites=120_000))["id"]] for group in ("cases", "controls")}
+    every_site = {"method": "dhunter", "level": 3, "threshold": 0, "min_coverage": 1}
     assert "candidate regions" in ada.wait(ada.call("POST", "/analyses", study | every_site))["error"]

@@ -38,7 +38,8 @@ class Chief {
         supervisor_(*rank.supervisor),
         server_(server),
         channel_(rank.comm),
-        validated_(server.now().at) {}
+        validated_(server.now().at),
+        saved_steps_(validated_.steps) {}
 
   /// Returns once the other ranks are free to go, with any error.
   std::exception_ptr run() {
@@ -58,7 +59,8 @@ class Chief {
       if (over) server_.close();
       last_begun = !server_.has_workers();
       const bool validates = !over && (plan_.validation_between(validated_, at) || complete());
-      const bool saves = !error_ && (last_begun || (!over && supervisor_.checkpoint_due()));
+      const bool saves =
+          !error_ && (last_begun || (!over && at.steps > saved_steps_ && supervisor_.checkpoint_due()));
       if (validates || saves) begin_review(validates, saves);
     }
     for (int other = 1; other < plan_.servers; ++other) channel_.send(other, Bytes(kEnd));
@@ -74,6 +76,7 @@ class Chief {
     validates_ = validates;
     saves_ = saves;
     if (validates) validated_ = server_.now().at;
+    if (saves) saved_steps_ = server_.now().at.steps;
     slices_[0] = server_.now();
     for (int other = 1; other < plan_.servers; ++other) channel_.send(other, Bytes(kSendSnapshot));
   }
@@ -115,6 +118,7 @@ class Chief {
   Server& server_;
   mpi::Channel channel_;
   Position validated_;
+  int64_t saved_steps_;
   std::map<int, Snapshot> slices_;  // by server, while they are being collected
   bool validates_ = false, saves_ = false;
   std::exception_ptr error_;
