@@ -1,13 +1,14 @@
 # What the build needs besides Linked.cmake. scripts/packages.txt and environment.yml list packages for both.
 
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_file(ONNX_PROTO onnx/onnx.proto REQUIRED)
+file(GLOB conda_packages $ENV{CONDA_PREFIX}/lib/python3*/site-packages)
+find_file(ONNX_PROTO onnx/onnx.proto HINTS ${conda_packages} REQUIRED)
 
 if(ONCOSCALE_DEVICE_ONLY)
   return()
 endif()
 
 pkg_check_modules(Sodium REQUIRED IMPORTED_TARGET libsodium)
-find_package(SQLite3 3.35 REQUIRED)
+pkg_check_modules(SQLite REQUIRED IMPORTED_TARGET sqlite3>=3.35)
 find_package(ICU REQUIRED COMPONENTS uc)
 find_package(Boost 1.74 CONFIG REQUIRED COMPONENTS program_options)

@@ -11,5 +11,5 @@ oncoscale_library(io
   store/part_writer.cpp store/store_slide.cpp store/tile_store.cpp store/verify.cpp store/write_watch.cpp
   PUBLIC oncoscale::mpi nlohmann_json::nlohmann_json
   PRIVATE Boost::headers CURL::libcurl HDF5::HDF5 JPEG::JPEG OpenCV OpenSSL::Crypto PkgConfig::Isal
-          PkgConfig::OpenJPEG PkgConfig::OpenSlide PkgConfig::Zstd pugixml::pugixml TIFF::TIFF ZLIB::ZLIB)
+          PkgConfig::OpenJPEG OpenSlide PkgConfig::Zstd pugixml::pugixml TIFF::TIFF ZLIB::ZLIB)
 oncoscale_embed(oncoscale_io report_css report.css)

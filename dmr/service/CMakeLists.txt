@@ -5,7 +5,7 @@ oncoscale_library(service
   store/accounts.cpp store/data_folder.cpp store/jobs.cpp store/region_table.cpp store/sqlite.cpp
   work/analyse.cpp work/daemon.cpp work/import.cpp work/view.cpp work/work.cpp
   PUBLIC oncoscale::dmr
-  PRIVATE Boost::headers CURL::libcurl OpenSSL::SSL PkgConfig::Sodium SQLite::SQLite3)
+  PRIVATE Boost::headers CURL::libcurl OpenSSL::SSL PkgConfig::Sodium PkgConfig::SQLite)
 
 file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/web web/*)
 foreach(page IN LISTS pages)
