@@ -28,7 +28,7 @@ dependencies:
   - fmt
   - icu
   - pugixml
-  - spdlog
+  - spdlog>=1.11 # earlier ones bring a copy of fmt that clashes
   - xxhash
   - nlohmann_json
   - zlib

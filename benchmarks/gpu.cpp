@@ -2,7 +2,7 @@
 // It prints "NETWORK TILE WAY PIXELS_A_SECOND" for each way of running each network, and is run from the top
 // of the checkout.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/random.hpp"
 #include "core/threads.hpp"

@@ -3,7 +3,7 @@
 // exceed.
 
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "nn/backend.hpp"
 #include "nn/cpu/planar/program.hpp"

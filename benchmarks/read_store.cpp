@@ -2,7 +2,7 @@
 //
 // Decodes every tile of a store, a shard to each rank, and prints the tiles a second of all ranks together.
 // `openslide` reads the same tiles from the store's first slide instead, whose grid must be the store's.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <random>

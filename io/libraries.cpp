@@ -1,7 +1,7 @@
 #include "io/libraries.hpp"
 
 #include <curl/curl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <hdf5.h>
 #include <opencv2/core/utility.hpp>
 #include <openjpeg.h>

@@ -1,6 +1,6 @@
 #include "nn/calibration.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/bytes.hpp"
 #include "core/hash.hpp"
