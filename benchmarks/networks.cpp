@@ -1,14 +1,12 @@
 // One thread's rate, in pixels of the slide a second.
 
 #include <benchmark/benchmark.h>
-#include <oneapi/dnnl/dnnl.hpp>
 
 #include "detection/detector.hpp"
 #include "detection/synthetic.hpp"
 #include "nn/backend.hpp"
+#include "nn/cpu/onednn.hpp"
 #include "nn/cpu/strip_engine.hpp"
-
-extern "C" void omp_set_num_threads(int);
 
 namespace oncoscale {
 namespace {
@@ -38,7 +36,7 @@ void lenet_patch_by_patch(benchmark::State& state) {
   constexpr int64_t kBatch = 64;
   constexpr auto kInference = dnnl::prop_kind::forward_inference;
   omp_set_num_threads(1);
-  const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
+  const dnnl::engine& engine = nn::processor();
   dnnl::stream stream(engine);
   const auto any = [](const memory::dims& dims) {
     return memory::desc(dims, memory::data_type::f32, memory::format_tag::any);
@@ -59,34 +57,22 @@ void lenet_patch_by_patch(benchmark::State& state) {
   for (std::size_t i = 0; i < model.network.layers.size(); ++i) {
     const nn::Layer& layer = model.network.layers[i];
     const auto [y, x] = layer.window();
+    const memory::dims strides{y.stride, x.stride};
+    const memory::dims none{0, 0};
     if (std::holds_alternative<nn::Conv>(layer.op)) {
-      const dnnl::convolution_forward::primitive_desc plan(
-          {kInference,
-           dnnl::algorithm::convolution_direct,
-           any(dims(i)),
-           any({dims(i + 1)[1], dims(i)[1], y.count, x.count}),
-           any(dims(i + 1)),
-           {y.stride, x.stride},
-           {0, 0},
-           {0, 0}},
-          engine);
+      const auto plan = nn::plan_forward<dnnl::convolution_forward>(
+          {}, kInference, dnnl::algorithm::convolution_direct, any(dims(i)),
+          any({dims(i + 1)[1], dims(i)[1], y.count, x.count}), any(dims(i + 1)), strides, none, none);
       top = zeros(plan.dst_desc());
       steps.push_back({dnnl::convolution_forward(plan),
                        {{DNNL_ARG_SRC, zeros(plan.src_desc())},
                         {DNNL_ARG_WEIGHTS, zeros(plan.weights_desc())},
                         {DNNL_ARG_DST, top}}});
     } else if (std::holds_alternative<nn::Pool>(layer.op)) {
-      const dnnl::pooling_forward::primitive_desc plan({kInference,
-                                                        dnnl::algorithm::pooling_max,
-                                                        top.get_desc(),
-                                                        any(dims(i + 1)),
-                                                        {y.stride, x.stride},
-                                                        {y.count, x.count},
-                                                        {0, 0},
-                                                        {0, 0}},
-                                                       engine);
-      steps.push_back(
-          {dnnl::pooling_forward(plan), {{DNNL_ARG_SRC, top}, {DNNL_ARG_DST, zeros(plan.dst_desc())}}});
+      const auto plan = nn::plan_forward<nn::Pooling>({}, kInference, dnnl::algorithm::pooling_max,
+                                                      top.get_desc(), any(dims(i + 1)), strides,
+                                                      memory::dims{y.count, x.count}, none, none, none);
+      steps.push_back({nn::Pooling(plan), {{DNNL_ARG_SRC, top}, {DNNL_ARG_DST, zeros(plan.dst_desc())}}});
     }
   }
   while (state.KeepRunning()) {

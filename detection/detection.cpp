@@ -1,6 +1,6 @@
 #include "detection/detection.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include "core/hash.hpp"

@@ -1,6 +1,6 @@
 #include "io/remote/digest.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <openssl/evp.h>
 
 #include <array>

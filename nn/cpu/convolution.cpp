@@ -23,8 +23,7 @@ dnnl::algorithm algorithm_of(Activation activation) {
 
 dnnl::primitive_attr attributes(Activation activation) {
   dnnl::post_ops after;
-  if (activation.kind != Activation::none)
-    after.append_eltwise(1, algorithm_of(activation), activation.slope, 0);
+  if (activation.kind != Activation::none) append(after, algorithm_of(activation), activation.slope);
   dnnl::primitive_attr result;
   result.set_post_ops(after);
   return result;
@@ -39,16 +38,20 @@ int pixels_merged(const Conv& conv, const Rows& in) {
                                                                                                     : 1;
 }
 
+/// An instruction set's value has the bits of every set that it includes.
+bool has(dnnl::cpu_isa wanted) {
+  const auto bits = static_cast<unsigned>(wanted);
+  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & bits) == bits;
+}
+
 }  // namespace
 
 bool cpu_has_bf16() {
-  const dnnl::cpu_isa isa = dnnl::get_effective_cpu_isa();
-  return isa == dnnl::cpu_isa::avx512_core_bf16 || isa == dnnl::cpu_isa::avx512_core_amx;
+  return has(dnnl::cpu_isa::avx512_core_bf16);
 }
 
 bool cpu_can_run_bf16() {
-  return cpu_has_bf16() || dnnl::get_effective_cpu_isa() == dnnl::cpu_isa::avx512_core ||
-         dnnl::get_effective_cpu_isa() == dnnl::cpu_isa::avx512_core_vnni;
+  return has(dnnl::cpu_isa::avx512_core);
 }
 
 struct ConvWeights::State {
@@ -99,23 +102,14 @@ CpuConvolution::CpuConvolution(ConvWeights& weights, const Rows& in, const Rows&
                             Tag::nhwc);
   const memory::desc target({1, out.channels, out_rows, out.width}, type_of(out), Tag::nhwc);
   const memory::desc bias({out.channels}, memory::data_type::f32, Tag::x);
-  const dnnl::convolution_forward::primitive_desc description(
-      {dnnl::prop_kind::forward_inference,
-       dnnl::algorithm::convolution_direct,
-       source,
-       {kernel, type_of(in), Tag::any},
-       bias,
-       target,
-       {y.stride, x.stride / merged},
-       {y.dilation - 1, x.dilation - 1},
-       {0, 0},
-       {0, 0}},
-      attributes(activates_apart ? Activation{} : conv.activation), processor());
-  if (activates_apart) {
-    state_->activation = dnnl::eltwise_forward(
-        {{dnnl::prop_kind::forward_inference, algorithm_of(conv.activation), target, conv.activation.slope},
-         processor()});
-  }
+  const memory::dims no_padding{0, 0};
+  const auto description = plan_forward<dnnl::convolution_forward>(
+      attributes(activates_apart ? Activation{} : conv.activation), dnnl::prop_kind::forward_inference,
+      dnnl::algorithm::convolution_direct, source, memory::desc(kernel, type_of(in), Tag::any), bias, target,
+      memory::dims{y.stride, x.stride / merged}, memory::dims{y.dilation - 1, x.dilation - 1}, no_padding,
+      no_padding);
+  if (activates_apart)
+    state_->activation = in_place(algorithm_of(conv.activation), conv.activation.slope, target);
 
   const memory::desc plain(kernel, memory::data_type::f32, grouped ? Tag::gohwi : Tag::ohwi);
   state_->primitive = dnnl::convolution_forward(description);

@@ -80,17 +80,16 @@ class DnnlConvolution : public Convolution {
     const memory::dims gaps{y.dilation - 1, x.dilation - 1};
     const memory::dims pads{y.pad, x.pad};
 
-    const dnnl::convolution_forward::primitive_desc forward(
-        {dnnl::prop_kind::forward_training, kDirect, in_, any, bias_, out_, strides, gaps, pads, pads},
-        processor());
+    const auto forward = plan_forward<dnnl::convolution_forward>(
+        {}, dnnl::prop_kind::forward_training, kDirect, in_, any, bias_, out_, strides, gaps, pads, pads);
     forward_ = pass<dnnl::convolution_forward>(forward);
     if (!shape.trains) return;
-    const dnnl::convolution_backward_weights::primitive_desc to_weights(
-        {kDirect, in_, any, bias_, out_, strides, gaps, pads, pads}, processor(), forward);
+    const auto to_weights = plan_backward<dnnl::convolution_backward_weights>(
+        forward, kDirect, in_, any, bias_, out_, strides, gaps, pads, pads);
     to_weights_ = pass<dnnl::convolution_backward_weights>(to_weights);
     if (!shape.needs_d_in) return;
-    const dnnl::convolution_backward_data::primitive_desc to_input(
-        {kDirect, in_, any, out_, strides, gaps, pads, pads}, processor(), forward);
+    const auto to_input = plan_backward<dnnl::convolution_backward_data>(forward, kDirect, in_, any, out_,
+                                                                         strides, gaps, pads, pads);
     to_input_ = pass<dnnl::convolution_backward_data>(to_input);
   }
 

@@ -92,7 +92,7 @@ class ConvPacker {
       const int64_t index = weight_index(output, source.first + i);
       if (index < 0) continue;
       if (int8_ == nullptr) return std::bit_cast<Word>(conv_.weights[index]);
-      bytes[i] = int8_->weights[index];
+      bytes.at(i) = int8_->weights[index];
     }
     return std::bit_cast<Word>(bytes);
   }
