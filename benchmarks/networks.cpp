@@ -69,10 +69,10 @@ void lenet_patch_by_patch(benchmark::State& state) {
                         {DNNL_ARG_WEIGHTS, zeros(plan.weights_desc())},
                         {DNNL_ARG_DST, top}}});
     } else if (std::holds_alternative<nn::Pool>(layer.op)) {
-      const auto plan = nn::plan_forward<nn::Pooling>({}, kInference, dnnl::algorithm::pooling_max,
-                                                      top.get_desc(), any(dims(i + 1)), strides,
-                                                      memory::dims{y.count, x.count}, none, none, none);
-      steps.push_back({nn::Pooling(plan), {{DNNL_ARG_SRC, top}, {DNNL_ARG_DST, zeros(plan.dst_desc())}}});
+      const auto plan = nn::plan_forward<nn::DnnlPooling>({}, kInference, dnnl::algorithm::pooling_max,
+                                                          top.get_desc(), any(dims(i + 1)), strides,
+                                                          memory::dims{y.count, x.count}, none, none, none);
+      steps.push_back({nn::DnnlPooling(plan), {{DNNL_ARG_SRC, top}, {DNNL_ARG_DST, zeros(plan.dst_desc())}}});
     }
   }
   while (state.KeepRunning()) {

@@ -38,3 +38,8 @@ function(oncoscale_embed target symbol file)
   set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${file})
   target_sources(${target} PRIVATE ${source})
 endfunction()
+
+# oncoscale_alone(SOURCES...) keeps out of unity builds the files that define macros or include themselves.
+function(oncoscale_alone)
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()

@@ -11,3 +11,4 @@ oncoscale_library(core
   PRIVATE ${spdlog_target})
 target_include_directories(oncoscale_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS ONCOSCALE_VERSION="${PROJECT_VERSION}")
+oncoscale_alone(hash.cpp)

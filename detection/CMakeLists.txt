@@ -3,3 +3,4 @@ oncoscale_library(detection
   outputs.cpp peaks.cpp pictures.cpp synthetic.cpp
   PUBLIC oncoscale::models oncoscale::tiling
   PRIVATE OpenCV PkgConfig::Highway)
+oncoscale_alone(peaks.cpp)

@@ -5,12 +5,10 @@
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "detection/annotations.hpp"
+#include "io/metrics_file.hpp"
 
 namespace oncoscale::detection {
 namespace {
-
-constexpr int kMetricsVersion = 1;
-constexpr const char* kMetricsFile = "metrics.json";
 
 struct ImageScore {
   std::size_t input = 0;
@@ -38,7 +36,7 @@ tiling::Description Evaluation::describe() const {
   tiling::Description description = Detection::describe();
   description.command = "evaluate";
   description.title = "Evaluation of nucleus detection";
-  description.job_outputs = {kMetricsFile};
+  description.job_outputs = {io::kMetricsFile};
   return description;
 }
 
@@ -87,10 +85,9 @@ void Evaluation::summarise(io::OutputSet& outputs, io::Report& report) const {
     total = {total.found + score.found, total.annotated + score.annotated, total.matched + score.matched};
     images[name] = to_json(score);
   }
-  io::Json metrics{{"format_version", kMetricsVersion}};
-  metrics.update(to_json(total));
+  io::Json metrics = to_json(total);
   metrics.update({{"radius_um", kMatchRadiusUm}, {"failed_images", unscored_}, {"images", images}});
-  io::write_file(outputs.stage(kMetricsFile), io::json_text(metrics, 2) + "\n");
+  io::write_metrics(outputs.stage(io::kMetricsFile), metrics);
   log_info("F1 {:.3f}, precision {:.3f}, recall {:.3f}, over {}", total.f1(), total.precision(),
            total.recall(), counted(std::ssize(scores_), "image"));
 

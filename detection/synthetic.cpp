@@ -11,9 +11,9 @@
 namespace oncoscale::detection {
 namespace {
 
-using Density = std::array<double, 3>;  // optical, in red, green and blue
-constexpr Density kHaematoxylin{0.95, 1.25, 0.5}, kEosin{0.13, 0.62, 0.24};
-constexpr std::array<Density, 3> kInks{{{1.7, 0.6, 1.0}, {1.9, 1.3, 0.35}, {1.8, 1.8, 1.75}}};
+using OpticalDensity = std::array<double, 3>;  // optical, in red, green and blue
+constexpr OpticalDensity kHaematoxylin{0.95, 1.25, 0.5}, kEosin{0.13, 0.62, 0.24};
+constexpr std::array<OpticalDensity, 3> kInks{{{1.7, 0.6, 1.0}, {1.9, 1.3, 0.35}, {1.8, 1.8, 1.75}}};
 constexpr int64_t kCell = 22;  // each square of this side holds at most one nucleus
 
 /// Repeatable randomness: a function of position and purpose, with no state.
@@ -92,7 +92,7 @@ class Drawing {
   void paint(int64_t column, int64_t row, const std::optional<Ellipse>& nucleus, std::uint8_t* rgb) const {
     const auto x = static_cast<double>(column);
     const auto y = static_cast<double>(row);
-    Density density{};
+    OpticalDensity density{};
     if (const double inside = std::min(1.0, 100 * depth(x, y)); inside > 0) {
       const double eosin = inside * (0.35 + 0.45 * field(11).smooth((x + y) / 34, y / 9) +
                                      0.15 * field(12).smooth(x / 3, y / 3));
@@ -116,12 +116,12 @@ class Drawing {
   [[nodiscard]] Field field(std::uint64_t purpose) const { return {slide_.seed, purpose}; }
 
   /// A ring round the tissue, in three arcs.
-  [[nodiscard]] Density ink(double x, double y) const {
+  [[nodiscard]] OpticalDensity ink(double x, double y) const {
     const double u = 2 * x / width_ - 1;
     const double v = 2 * y / height_ - 1;
     const double strength = std::min(1.0, 5 - std::abs(u * u + v * v - 0.84) / 0.016);
     if (strength <= 0 || std::abs(std::abs(u) - 0.3) < 0.05) return {};
-    Density density = kInks.at(u < -0.3 ? 0 : u < 0.3 ? 1 : 2);
+    OpticalDensity density = kInks.at(u < -0.3 ? 0 : u < 0.3 ? 1 : 2);
     for (double& each : density) each *= strength * (0.8 + 0.4 * field(17).smooth(x / 14, y / 14));
     return density;
   }

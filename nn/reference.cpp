@@ -16,7 +16,7 @@ struct Tensor {
 };
 
 /// One element of a layer's output, straight from its definition.
-struct Element {
+struct Entry {
   const Tensor &a, &b;
   int64_t y, x, c;
 
@@ -106,8 +106,8 @@ class ReferenceEngine : public Engine {
       Tensor& out = tensors[i + 1];
       for (int64_t n = 0; n < out.shape.size(); ++n) {
         const int64_t pixel = n / out.shape.channels;
-        const Element element{tensors[layer.inputs.front()], tensors[layer.inputs.back()],
-                              pixel / out.shape.width, pixel % out.shape.width, n % out.shape.channels};
+        const Entry element{tensors[layer.inputs.front()], tensors[layer.inputs.back()],
+                            pixel / out.shape.width, pixel % out.shape.width, n % out.shape.channels};
         out.values.push_back(static_cast<float>(
             int8_.convs.contains(i) ? element.in_int8(std::get<Conv>(layer.op), int8_.convs.at(i),
                                                       int8_.scales[layer.inputs[0]], int8_.scales[i + 1])

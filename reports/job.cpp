@@ -19,8 +19,6 @@ namespace oncoscale::reports {
 
 namespace {
 
-constexpr const char* kPredictionsFile = "predictions.csv";
-constexpr const char* kMetricsFile = "metrics.json";
 constexpr int kGpuLanes = 4;
 
 class Coding {
@@ -60,9 +58,9 @@ class Coding {
 
   void summarise(io::OutputSet& outputs, io::Report& report) const {
     if (!results_) return job_.keep_earlier_outputs(outputs, report);
-    io::rename_file(table_, outputs.stage(kPredictionsFile));
+    io::rename_file(table_, outputs.stage(io::kPredictionsFile));
     if (const io::Json metrics = results_->metrics(); !metrics.is_null()) {
-      io::write_metrics(outputs.stage(kMetricsFile), metrics);
+      io::write_metrics(outputs.stage(io::kMetricsFile), metrics);
       log_info("micro F1 {:.4f}, macro F1 {:.4f}", metrics["micro_f1"].get<double>(),
                metrics["macro_f1"].get<double>());
       if (metrics["unknown_labels"] > 0)
@@ -183,7 +181,7 @@ tiling::JobEnd code_reports(const mpi::Comm& comm, const mpi::Placement& placeme
        .title = columns.needs_label ? "Evaluation on reports" : "Coding of reports",
        .thing = "report",
        .things = "reports",
-       .job_outputs = {kPredictionsFile, kMetricsFile},
+       .job_outputs = {io::kPredictionsFile, io::kMetricsFile},
        .device = compute.describe(),
        .notices = {"This page and predictions.csv quote the reports. Guard them as you do those."},
        .lists_slides = false,

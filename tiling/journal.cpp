@@ -6,7 +6,6 @@
 namespace oncoscale::tiling {
 namespace {
 
-constexpr double kMaxUnsavedSeconds = 20;
 constexpr std::size_t kMaxUnsavedBytes = std::size_t{4} << 20;
 
 /// Its payload is left out, and given apart as a part of `record`.

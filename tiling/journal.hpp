@@ -11,6 +11,9 @@
 
 namespace oncoscale::tiling {
 
+/// The most work that a kill may cost a thread.
+constexpr double kMaxUnsavedSeconds = 20;
+
 constexpr std::string_view kSegmentExtension = ".tiles";
 
 struct TileResult {

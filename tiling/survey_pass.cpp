@@ -11,7 +11,6 @@ namespace oncoscale::tiling {
 namespace {
 
 constexpr int kMaxSurveyors = 8;  // each holds an overview
-constexpr double kMaxUnsavedSeconds = 20;
 
 /// Takes one input from nothing, or from wherever an earlier run left it, to a list of the tiles still to do.
 class Surveyor {

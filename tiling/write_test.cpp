@@ -7,7 +7,7 @@
 namespace oncoscale::tiling {
 namespace {
 
-constexpr int64_t kSide = 256, kTileBytes = 3 * kSide * kSide, kTiles = 40;
+constexpr int64_t kTestSide = 256, kTileBytes = 3 * kTestSide * kTestSide, kTiles = 40;
 
 /// Removes, at its end, the folders that it had to make, if they are empty.
 class BorrowedFolder {
@@ -48,7 +48,7 @@ WriteTest test_parallel_write(const mpi::Comm& comm, const io::fs::path& folder)
   const Stopwatch watch;
   std::exception_ptr error;
   try {
-    io::write_part(node, path, {kSide, 0, io::Codec::raw, "{}"}, share);
+    io::write_part(node, path, {kTestSide, 0, io::Codec::raw, "{}"}, share);
     if (node.is_root()) io::sync_to_disk(path);
   } catch (const Error&) {
     error = std::current_exception();

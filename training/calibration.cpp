@@ -16,13 +16,12 @@
 #include "tiling/job_record.hpp"
 #include "tiling/overview.hpp"
 #include "training/images/corpus.hpp"
+#include "training/task.hpp"
 
 namespace oncoscale::training {
 
 namespace {
 
-constexpr const char* kModelFile = "model.onnx";
-constexpr const char* kMetricsFile = "metrics.json";
 constexpr int64_t kViews = 512;  // half find the ranges, and half check them
 constexpr int64_t kViewSide = 128;
 constexpr double kLeastAgreement = 0.98;
@@ -187,11 +186,11 @@ class Calibration {
 void report_change(const Change& change, io::OutputSet& outputs, io::Report& report) {
   const double mean = change.sum / static_cast<double>(std::max<int64_t>(1, change.samples));
   const double agreement = change.nuclei.f1();
-  io::write_metrics(outputs.stage(kMetricsFile), {{"f1", agreement},
-                                                  {"nuclei_fp32", change.nuclei.annotated},
-                                                  {"nuclei_int8", change.nuclei.found},
-                                                  {"mean_change", mean},
-                                                  {"greatest_change", change.greatest}});
+  io::write_metrics(outputs.stage(io::kMetricsFile), {{"f1", agreement},
+                                                      {"nuclei_fp32", change.nuclei.annotated},
+                                                      {"nuclei_int8", change.nuclei.found},
+                                                      {"mean_change", mean},
+                                                      {"greatest_change", change.greatest}});
   log_info(
       "int8 against fp32: {} for {}, F1 {:.4f}; probabilities change by {:.4f} on average and {:.3f} at most",
       counted(change.nuclei.found, "nucleus", "nuclei"), with_commas(change.nuclei.annotated), agreement,
@@ -252,7 +251,7 @@ tiling::JobEnd calibrate(const Setting& setting, const models::ModelChoice& choi
                          .title = "Calibration for int8",
                          .thing = "view",
                          .things = "views",
-                         .job_outputs = {kModelFile, kMetricsFile},
+                         .job_outputs = {kModelFile, io::kMetricsFile},
                          .device = setting.compute.describe(),
                          .lists_slides = false},
                         io::json_text(settings),

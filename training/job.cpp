@@ -15,9 +15,7 @@ namespace oncoscale::training {
 
 namespace {
 
-constexpr const char* kModelFile = "model.onnx";
 constexpr const char* kHistoryFile = "history.csv";
-constexpr const char* kMetricsFile = "metrics.json";
 
 tiling::ThreadPlan plan_threads(const Setting& setting) {
   const int threads = setting.threads();
@@ -28,7 +26,7 @@ tiling::ThreadPlan plan_threads(const Setting& setting) {
 
 tiling::Description describe(const Setting& setting, const Task::Description& task) {
   std::vector<std::string> outputs = task.outputs;
-  outputs.insert(outputs.end(), {kModelFile, kHistoryFile, kMetricsFile});
+  outputs.insert(outputs.end(), {kModelFile, kHistoryFile, io::kMetricsFile});
   return {.command = "train " + task.name,
           .title = "Training: " + task.name,
           .thing = task.thing,
@@ -56,7 +54,7 @@ void summarise(const Task& task, const Plan& plan, const Supervisor& supervisor,
   io::write_file(outputs.stage(kHistoryFile), history_table(task, plan, record));
   io::Json metrics = io::Json::parse(best.metrics);
   metrics.update({{"epoch", best_epoch}, {"held_out", task.description().held_out}});
-  io::write_metrics(outputs.stage(kMetricsFile), metrics);
+  io::write_metrics(outputs.stage(io::kMetricsFile), metrics);
   log_info("{} is of epoch {:.2f}: validation {} {:.4f}", kModelFile, best_epoch, task.description().score,
            best.score);
   if (const int64_t dropped = supervisor.position().dropped; dropped > 0)

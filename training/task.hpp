@@ -18,6 +18,8 @@ class Report;
 
 namespace oncoscale::training {
 
+constexpr const char* kModelFile = "model.onnx";
+
 /// One sample of an epoch, and what decides its augmentation.
 struct Draw {
   int64_t sample = 0;

@@ -11,7 +11,7 @@ namespace oncoscale::dmr::service {
 namespace {
 
 constexpr std::chrono::seconds kRetryPause{60};
-constexpr double kIdleSeconds = 3600;
+constexpr double kMailIdleSeconds = 3600;
 constexpr long kSendingSeconds = 30;
 
 std::size_t read_message(char* into, std::size_t size, std::size_t count, void* source) {
@@ -41,7 +41,7 @@ void Mailer::run() const {
                          options_.server.empty() || job["email"].is_null() || attempt([&] { send(job); }));
     });
     if (all_sent) {
-      std::ignore = waker_.wait(kIdleSeconds);
+      std::ignore = waker_.wait(kMailIdleSeconds);
     } else {
       std::this_thread::sleep_for(kRetryPause);
     }

@@ -11,19 +11,19 @@ namespace {
 using Type = Hdf5Writer::Type;
 
 constexpr const char* kIndexFormat = "oncoscale tile store";
-const std::array kColumns{kGridColumn,
-                          kCoordsColumn,
-                          kLabelColumn,
-                          kChecksumColumn,
-                          Column{"slide", Type::int32, {&TileEntry::slide}},
-                          Column{"part", Type::int32, {&TileEntry::part}},
-                          Column{"row", Type::int32, {&TileEntry::row_in_part}},
-                          Column{"offset", Type::int64, {&TileEntry::offset}},
-                          Column{"length", Type::int32, {&TileEntry::length}}};
+const std::array kIndexColumns{kGridColumn,
+                               kCoordsColumn,
+                               kLabelColumn,
+                               kChecksumColumn,
+                               Column{"slide", Type::int32, {&TileEntry::slide}},
+                               Column{"part", Type::int32, {&TileEntry::part}},
+                               Column{"row", Type::int32, {&TileEntry::row_in_part}},
+                               Column{"offset", Type::int64, {&TileEntry::offset}},
+                               Column{"length", Type::int32, {&TileEntry::length}}};
 
 std::uint64_t checksum_of(const std::vector<TileEntry>& entries) {
   std::uint64_t checksum = 0;
-  for (const Column& column : kColumns) checksum = hash_bytes(column.encode(entries), checksum);
+  for (const Column& column : kIndexColumns) checksum = hash_bytes(column.encode(entries), checksum);
   return checksum;
 }
 
@@ -50,7 +50,7 @@ std::map<int64_t, int64_t> write_index(const fs::path& path, const Catalogue& ca
   MainThread main;
   Hdf5Writer file(main, path);
   write_layout(file, kIndexFormat, *catalogue.layout());
-  for (const Column& column : kColumns)
+  for (const Column& column : kIndexColumns)
     file.add_dataset(column.name, column.type, column.dims(starts.back()));
   std::map<std::string, std::vector<std::string>> texts{
       {"name", {}}, {"patient", {}}, {"label", {}}, {"source", {}}};
@@ -64,7 +64,7 @@ std::map<int64_t, int64_t> write_index(const fs::path& path, const Catalogue& ca
       entry.slide = slide;
       ++labels[entry.label];
     }
-    for (const Column& column : kColumns) {
+    for (const Column& column : kIndexColumns) {
       Hdf5Writer::Dims start(column.fields.size());
       start[0] = starts[slide];
       file.write(column.name, start, column.dims(std::ssize(entries)), column.encode(entries).data());
@@ -100,7 +100,7 @@ bool is_index(const fs::path& path) try {
 Index::Index(const fs::path& path) try : file_(path) {
   const Hdf5Reader file(path);
   layout_ = read_layout(file, kIndexFormat);
-  for (const Column& column : kColumns) columns_.push_back(file.extent(column.name));
+  for (const Column& column : kIndexColumns) columns_.push_back(file.extent(column.name));
   for (const std::string& text : file.texts("slides/record")) {
     const Json json = Json::parse(text);
     Slide slide{SlideRecord::from_json(json), size(), size() + json.at("stored").get<int64_t>(),
@@ -119,7 +119,8 @@ Index::Index(const fs::path& path) try : file_(path) {
 std::vector<TileEntry> Index::entries(int64_t begin, int64_t end) const {
   if (begin < 0 || begin > end || end > size()) fail("the store has no tiles {} to {}", begin, end - 1);
   std::vector<TileEntry> entries(end - begin);
-  for (std::size_t i = 0; i < kColumns.size(); ++i) kColumns.at(i).read(file_, columns_[i], begin, entries);
+  for (std::size_t i = 0; i < kIndexColumns.size(); ++i)
+    kIndexColumns.at(i).read(file_, columns_[i], begin, entries);
   return entries;
 }
 

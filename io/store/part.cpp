@@ -14,8 +14,8 @@ namespace {
 using Type = Hdf5Writer::Type;
 
 constexpr const char* kPartFormat = "oncoscale tile part";
-const std::array kColumns{Column{"slide_key", Type::uint64, {&TileEntry::slide}}, kGridColumn, kCoordsColumn,
-                          kLabelColumn, kChecksumColumn};
+const std::array kPartColumns{Column{"slide_key", Type::uint64, {&TileEntry::slide}}, kGridColumn,
+                              kCoordsColumn, kLabelColumn, kChecksumColumn};
 
 const char* tiles_name(Codec codec) {
   return codec == Codec::raw ? "tiles" : "bytes";
@@ -81,7 +81,7 @@ std::vector<int64_t> write_tables(const fs::path& path, const StoreLayout& layou
   Hdf5Writer file(main, path);
   write_layout(file, kPartFormat, layout);
   std::vector<std::tuple<const char*, Type, Hdf5Writer::Dims, Bytes>> tables;
-  for (const Column& column : kColumns)
+  for (const Column& column : kPartColumns)
     tables.emplace_back(column.name, column.type, column.dims(std::ssize(entries)), column.encode(entries));
   if (layout.codec != Codec::raw)
     tables.emplace_back("offsets", Type::int64, Hdf5Writer::Dims{std::ssize(offsets)},
@@ -195,19 +195,20 @@ PartTables::PartTables(fs::path path, int64_t number) : path_(std::move(path)), 
     checksum = hash_bytes(bytes.read(extent.offset, extent.length), checksum);
     return extent;
   };
-  for (const Column& column : kColumns) columns_.push_back(find(column.name));
+  for (const Column& column : kPartColumns) columns_.push_back(find(column.name));
   if (layout_.codec != Codec::raw) offsets_ = find("offsets");
   notes_ = find("slides");
   previews_ = find("previews");
   if (static_cast<int64_t>(checksum) != file.integer("tables_checksum")) fail("its tables are damaged");
   tiles_ = file.extent(tiles_name(layout_.codec));
-  rows_ = columns_[0].length / kColumns[0].row_bytes();
+  rows_ = columns_[0].length / kPartColumns[0].row_bytes();
 }
 
 std::vector<TileEntry> PartTables::entries(int64_t begin, int64_t end) const {
   const InputFile file(path_);
   std::vector<TileEntry> entries(end - begin);
-  for (std::size_t i = 0; i < kColumns.size(); ++i) kColumns.at(i).read(file, columns_[i], begin, entries);
+  for (std::size_t i = 0; i < kPartColumns.size(); ++i)
+    kPartColumns.at(i).read(file, columns_[i], begin, entries);
   std::vector<int64_t> offsets;
   for (int64_t row = begin; row <= end; ++row) offsets.push_back(row * 3 * layout_.size * layout_.size);
   if (layout_.codec != Codec::raw)

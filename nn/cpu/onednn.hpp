@@ -13,7 +13,7 @@ inline const dnnl::engine& processor() {
 
 // oneDNN 3 moved the arguments of every primitive. These give both versions one interface.
 #if DNNL_VERSION_MAJOR >= 3
-using Pooling = dnnl::pooling_forward;
+using DnnlPooling = dnnl::pooling_forward;
 
 template <class Primitive>
 typename Primitive::primitive_desc plan_forward(const dnnl::primitive_attr& attributes,
@@ -35,7 +35,7 @@ inline void append(dnnl::post_ops& after, dnnl::algorithm function, float slope)
   after.append_eltwise(function, slope, 0);
 }
 #else
-using Pooling = dnnl::pooling_v2_forward;
+using DnnlPooling = dnnl::pooling_v2_forward;
 
 template <class Primitive>
 typename Primitive::primitive_desc plan_forward(const dnnl::primitive_attr& attributes,

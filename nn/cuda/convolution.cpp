@@ -5,8 +5,6 @@
 namespace oncoscale::nn {
 namespace {
 
-constexpr std::size_t kMaxWorkspace = std::size_t{1} << 30;
-
 cudnnDataType_t type_of(const DeviceTensor& tensor) {
   if (tensor.element == Element::fp32) return CUDNN_DATA_FLOAT;
   return tensor.element == Element::bf16 ? CUDNN_DATA_BFLOAT16 : CUDNN_DATA_HALF;

@@ -8,6 +8,8 @@
 
 namespace oncoscale::nn {
 
+constexpr std::size_t kMaxWorkspace = std::size_t{1} << 30;
+
 bool has_cudnn();
 /// Throws if it is missing.
 void* find_in_cudnn(const char* name);

@@ -9,7 +9,6 @@ namespace oncoscale::nn {
 
 namespace {
 
-constexpr std::size_t kMaxWorkspace = std::size_t{1} << 30;
 constexpr float kOne = 1, kZero = 0;
 
 using TensorDescriptor = Owned<cudnnTensorDescriptor_t, ONCOSCALE_CUDNN(cudnnDestroyTensorDescriptor)>;

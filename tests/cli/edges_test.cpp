@@ -11,8 +11,6 @@
 namespace oncoscale::test {
 namespace {
 
-constexpr io::TiffLayout::Codec kLossless = io::TiffLayout::Codec::deflate;
-
 cv::Mat read_plane(const fs::path& path, int level = 0) {
   const io::TiffHandle tiff(path, "r");
   if (TIFFSetDirectory(tiff.get(), level) == 0) return {};

@@ -10,8 +10,6 @@
 namespace oncoscale::test {
 namespace {
 
-constexpr io::TiffLayout::Codec kLossless = io::TiffLayout::Codec::deflate;
-
 class Search : public Command {
  protected:
   struct Hit {

@@ -9,25 +9,24 @@
 namespace oncoscale::test {
 namespace {
 
-using dmr::Region;
-
-std::vector<Region> called(const dmr::Sites& sites) {
+std::vector<dmr::Region> called(const dmr::Sites& sites) {
   const dmr::ScanOptions options;
   dmr::Regions regions;
   const double tests = dmr::scan(sites, dmr::learn_noise({sites}, options.widest_gap), options, regions);
   dmr::assign_q(regions.list, tests);
-  std::erase_if(regions.list, [](const Region& region) { return region.q > 0.05; });
+  std::erase_if(regions.list, [](const dmr::Region& region) { return region.q > 0.05; });
   return regions.list;
 }
 
 TEST(Scan, FindsPlantedRegionsWithTheirSignsAndEnds) {
   for (const int each : {2, 3, 8}) {
     const MadeStudy study({.cases = each, .regions = 40});
-    const std::vector<Region> found = called(study.sites);
+    const std::vector<dmr::Region> found = called(study.sites);
     int exact = 0;
-    for (const Region& truth : study.planted) {
-      const auto match = std::ranges::find_if(
-          found, [&](const Region& region) { return region.begin < truth.end && truth.begin < region.end; });
+    for (const dmr::Region& truth : study.planted) {
+      const auto match = std::ranges::find_if(found, [&](const dmr::Region& region) {
+        return region.begin < truth.end && truth.begin < region.end;
+      });
       ASSERT_NE(match, found.end()) << each << " " << truth.begin;
       EXPECT_GT(match->difference() * truth.statistic, 0.3);
       exact += match->begin == truth.begin && match->end == truth.end ? 1 : 0;
@@ -52,10 +51,10 @@ TEST(Scan, NeitherDepthNorDifferencesBetweenIndividualsPassForADifference) {
 
 TEST(Scan, SwappingTheGroupsChangesOnlyTheSign) {
   dmr::Sites sites = MadeStudy({.regions = 10}).sites;
-  const std::vector<Region> first = called(sites);
+  const std::vector<dmr::Region> first = called(sites);
   for (auto site = sites.counts.begin(); site != sites.counts.end(); site += sites.samples)
     std::reverse(site, site + sites.samples);
-  const std::vector<Region> second = called(sites);
+  const std::vector<dmr::Region> second = called(sites);
   ASSERT_EQ(first.size(), second.size());
   for (std::size_t i = 0; i < first.size(); ++i) {
     EXPECT_EQ(std::pair(first[i].begin, first[i].end), std::pair(second[i].begin, second[i].end));
@@ -65,7 +64,7 @@ TEST(Scan, SwappingTheGroupsChangesOnlyTheSign) {
 }
 
 TEST(Scan, QValuesAreBenjaminiAndHochbergs) {
-  std::vector<Region> regions{{.p = 0.04}, {.p = 0.001}, {.p = 0.03}};
+  std::vector<dmr::Region> regions{{.p = 0.04}, {.p = 0.001}, {.p = 0.03}};
   dmr::assign_q(regions, 10);
   EXPECT_DOUBLE_EQ(regions[0].q, 0.4 / 3);
   EXPECT_DOUBLE_EQ(regions[1].q, 0.01);

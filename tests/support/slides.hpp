@@ -9,6 +9,8 @@
 
 namespace oncoscale::test {
 
+constexpr io::TiffLayout::Codec kLossless = io::TiffLayout::Codec::deflate;
+
 /// Synthetic tissue from edge to edge.
 io::Image tissue_image(Size size, std::uint64_t seed = 0);
 

@@ -16,9 +16,6 @@ namespace oncoscale::training {
 
 namespace {
 
-constexpr const char* kMetricsFile = "metrics.json";
-constexpr const char* kPredictionsFile = "predictions.csv";
-
 Selection all_of(const Collection& collection) {
   Selection all(collection.reports.size());
   std::iota(all.begin(), all.end(), 0);
@@ -76,7 +73,7 @@ class CrossValidation {
   [[nodiscard]] bool finished() const { return finished_; }
 
   void summarise(io::OutputSet& outputs, io::Report& report) const {
-    io::TextFile table(outputs.stage(kPredictionsFile));
+    io::TextFile table(outputs.stage(io::kPredictionsFile));
     table << "input,place,id,fold,label,site_1,p_1\n";
     reports::Tally pooled(collection_.classes);
     io::Json each_fold = io::Json::array();
@@ -99,7 +96,7 @@ class CrossValidation {
     table.close();
     io::Json metrics = pooled.to_json();
     metrics["folds"] = each_fold;
-    io::write_metrics(outputs.stage(kMetricsFile), metrics);
+    io::write_metrics(outputs.stage(io::kMetricsFile), metrics);
     log_info("over {} folds: micro F1 {:.4f}, macro F1 {:.4f}", folds_.size(),
              metrics["micro_f1"].get<double>(), metrics["macro_f1"].get<double>());
 
@@ -166,7 +163,7 @@ tiling::JobEnd cross_validate(const Setting& setting, const ReportJob& job, cons
        .title = "Cross-validation on reports",
        .thing = "report",
        .things = "reports",
-       .job_outputs = {kMetricsFile, kPredictionsFile},
+       .job_outputs = {io::kMetricsFile, io::kPredictionsFile},
        .device = setting.compute.describe(),
        .notices = {fmt::format("{} stratified folds{}. Each is scored by a model that saw none of it.",
                                job.folds, collection.grouped ? ", with each group in one" : "")},

@@ -19,7 +19,7 @@ using reports::Vocabulary;
 
 constexpr const char* kCardFile = "model-card.txt";
 constexpr const char* kSkippedFile = "skipped.csv";
-constexpr int64_t kMaxValidated = 20'000;
+constexpr int64_t kMaxValidatedReports = 20'000;
 
 class ReportStepper : public Stepper {
  public:
@@ -64,10 +64,10 @@ double fit_temperature(std::span<const float> logits, std::span<const nn::Target
 ReportTask::ReportTask(const Collection& collection, const std::vector<io::Input>& inputs, Sides sides,
                        ReportOptions options)
     : collection_(collection), inputs_(inputs), sides_(std::move(sides)), options_(std::move(options)) {
-  if (const Selection all = sides_.validation; std::ssize(all) > kMaxValidated) {
-    sides_.validation.resize(kMaxValidated);
-    for (int64_t i = 0; i < kMaxValidated; ++i)
-      sides_.validation[i] = all[i * std::ssize(all) / kMaxValidated];
+  if (const Selection all = sides_.validation; std::ssize(all) > kMaxValidatedReports) {
+    sides_.validation.resize(kMaxValidatedReports);
+    for (int64_t i = 0; i < kMaxValidatedReports; ++i)
+      sides_.validation[i] = all[i * std::ssize(all) / kMaxValidatedReports];
   }
   choose_vocabulary();
   weigh_classes();

@@ -21,8 +21,6 @@ namespace oncoscale::training {
 
 namespace {
 
-constexpr const char* kMetricsFile = "metrics.json";
-constexpr const char* kPredictionsFile = "predictions.csv";
 constexpr int64_t kChunk = 256;
 
 /// This rank's run of the tiles; nothing after a stop request.
@@ -75,7 +73,7 @@ tiling::JobEnd evaluate_tissue(const Setting& setting, const classification::Cla
                                   .title = "Evaluation of tissue classification",
                                   .thing = "tile",
                                   .things = "tiles",
-                                  .job_outputs = {kMetricsFile, kPredictionsFile},
+                                  .job_outputs = {io::kMetricsFile, io::kPredictionsFile},
                                   .device = setting.compute.describe(),
                                   .lists_slides = false};
   if (classifier.mpp && std::ranges::any_of(corpus.items(), [](const Corpus::Item& item) {
@@ -110,8 +108,8 @@ tiling::JobEnd evaluate_tissue(const Setting& setting, const classification::Cla
     if (answers.labels.empty()) return job.keep_earlier_outputs(outputs, report);
     const ClassScores scores = answers.scores(std::ssize(classifier.classes));
     const io::Json metrics = io::Json::parse(io::json_text(scores.to_json(classifier.classes)));
-    io::write_metrics(outputs.stage(kMetricsFile), metrics);
-    write_predictions(outputs.stage(kPredictionsFile), *tiles, answers, classifier.classes);
+    io::write_metrics(outputs.stage(io::kMetricsFile), metrics);
+    write_predictions(outputs.stage(io::kPredictionsFile), *tiles, answers, classifier.classes);
     const auto shown = [](double value) {
       return std::isnan(value) ? "undefined" : fmt::format("{:.3f}", value);
     };

@@ -19,7 +19,7 @@ namespace {
 
 constexpr int64_t kMaxClasses = 256;
 /// Of more tiles, an even selection validates.
-constexpr int64_t kMaxValidated = 20'000;
+constexpr int64_t kMaxValidatedTiles = 20'000;
 
 std::optional<double> settle_scale(Corpus& corpus, std::optional<double> wanted) {
   std::vector<double> known;
@@ -173,7 +173,7 @@ Minibatch TissueTask::load(std::span<const Draw> draws) const {
 
 Bytes TissueTask::validate(nn::Machine& machine, std::span<const float> parameters, int part,
                            int parts) const {
-  const int64_t used = std::min(validation_.size(), kMaxValidated);
+  const int64_t used = std::min(validation_.size(), kMaxValidatedTiles);
   const int64_t begin = used * part / parts;
   nn::Predictor predictor(graph_, parameters, machine);
   return validation_

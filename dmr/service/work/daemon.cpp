@@ -10,7 +10,7 @@
 namespace oncoscale::dmr::service {
 namespace {
 
-constexpr double kReportSeconds = 0.25, kIdleSeconds = 3600, kHandshakeSeconds = 3;
+constexpr double kReportSeconds = 0.25, kDaemonIdleSeconds = 3600, kHandshakeSeconds = 3;
 constexpr int kBatchNiceness = 5;
 
 }  // namespace
@@ -25,7 +25,7 @@ void Daemon::attend(Descriptor socket, double handshake_seconds) const {
   try {
     channel.send({{"protocol", Channel::kProtocol}, {"device", device_.name}, {"memory", device_.memory}});
     for (;;) {
-      if (!channel.wait(waker_, kIdleSeconds)) continue;
+      if (!channel.wait(waker_, kDaemonIdleSeconds)) continue;
       // A cancellation may come after its order has ended.
       if (const io::Json order = channel.receive().head; !order.contains("cancel")) obey(channel, order);
     }
