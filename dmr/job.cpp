@@ -182,20 +182,17 @@ tiling::JobEnd find_regions(const mpi::Comm& comm, const mpi::Placement& placeme
   }
   settings.update(describe(options));
   const int threads = job_options.threads.value_or(placement.cores);
-  tiling::JobRecord job{comm,
-                        job_options,
-                        inputs,
-                        {.command = "dmr",
-                         .title = "Differentially methylated regions",
-                         .thing = "call",
-                         .things = "calls",
-                         .job_outputs = {kBed, kTable, kGff, kTracks[0], kTracks[1]},
-                         .device = "cpu",
-                         .lists_slides = false,
-                         .of_images = false,
-                         .units = "Pieces"},
-                        io::json_text(settings),
-                        {threads, threads, 0}};
+  const tiling::Description description{.command = "dmr",
+                                        .title = "Differentially methylated regions",
+                                        .thing = "call",
+                                        .things = "calls",
+                                        .job_outputs = {kBed, kTable, kGff, kTracks[0], kTracks[1]},
+                                        .device = "cpu",
+                                        .lists_slides = false,
+                                        .of_images = false,
+                                        .units = "Pieces"};
+  tiling::JobRecord job{
+      comm, job_options, inputs, description, io::json_text(settings), {threads, threads, 0}};
   SharedAnalysis analysis(job, placement, compute, samples, options);
   analysis.prepare();
   job.summarise = [&](io::OutputSet& outputs, io::Report& report) { analysis.summarise(outputs, report); };

@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "mpi/work_queue.hpp"
 #include "tiling/job_context.hpp"
+#include "tiling/journal.hpp"
 #include "tiling/scratch.hpp"
 
 namespace oncoscale::tiling {
