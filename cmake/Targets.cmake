@@ -39,7 +39,7 @@ function(oncoscale_embed target symbol file)
   target_sources(${target} PRIVATE ${source})
 endfunction()
 
-# oncoscale_alone(SOURCES...) keeps out of unity builds the files that define macros or include themselves.
+# oncoscale_alone(SOURCES...) keeps out of unity builds CUDA files, and those that define macros or include themselves.
 function(oncoscale_alone)
   set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

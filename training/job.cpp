@@ -10,6 +10,7 @@
 #include "tiling/job_record.hpp"
 #include "training/report.hpp"
 #include "training/strategy.hpp"
+#include "training/task.hpp"
 
 namespace oncoscale::training {
 
