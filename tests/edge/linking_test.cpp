@@ -90,7 +90,7 @@ std::vector<Line> trace_in_blocks(const cv::Mat1b& edges, int64_t tile_side, int
 
 std::set<std::pair<int, int>> plain_links(const cv::Mat1b& edges, int x, int y) {
   const auto is_edge = [&](int i, int j) {
-    return cv::Rect({}, edges.size()).contains({i, j}) && edges(j, i) != 0;
+    return cv::Rect({}, edges.size()).contains(cv::Point(i, j)) && edges(j, i) != 0;
   };
   std::set<std::pair<int, int>> links;
   for (int j = y - 1; j <= y + 1; ++j) {

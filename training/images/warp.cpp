@@ -51,8 +51,11 @@ void pair_up(const io::Image& source, std::vector<short>& paired) {
     std::array<std::uint8_t, 8> bytes{};
     std::memcpy(bytes.data(), &source.rgb[3 * i], 4);
     std::memcpy(bytes.data() + 4, &source.rgb[3 * i + 3], 4);
-    cv::v_store(&paired[8 * i], cv::v_reinterpret_as_s16(cv::v_load_expand_q(bytes.data()) |
-                                                         (cv::v_load_expand_q(bytes.data() + 4) << 16)));
+    const cv::v_int16x8 both = cv::v_reinterpret_as_s16(cv::v_load_expand(bytes.data()));
+    cv::v_int16x8 in_turn;
+    cv::v_int16x8 unused;
+    cv::v_zip(both, cv::v_rotate_right<4>(both), in_turn, unused);
+    cv::v_store(&paired[8 * i], in_turn);
   }
   // The last pair would read a byte too many that way.
   for (int64_t c = 0, i = source.size.area() - 2; c < 6; ++c)
@@ -85,8 +88,9 @@ void warp_cubic(const io::Image& source, const std::array<double, 6>& map, const
       const short* row = pixels + 8 * (first(v, height) * width + first(u, width));
       cv::v_float32x4 sum = cv::v_setzero_f32();
       for (const cv::v_float32x4& weight : down.single) {
-        sum += weight * cv::v_cvt_f32(cv::v_dotprod(cv::v_load(row), across.pairs[0]) +
-                                      cv::v_dotprod(cv::v_load(row + 16), across.pairs[1]));
+        const cv::v_int32x4 left = cv::v_dotprod(cv::v_load(row), across.pairs[0]);
+        sum = cv::v_muladd(weight, cv::v_cvt_f32(cv::v_dotprod(cv::v_load(row + 16), across.pairs[1], left)),
+                           sum);
         row += 8 * width;
       }
       const cv::v_int16x8 narrow = cv::v_pack(cv::v_round(sum), cv::v_setzero_s32());
