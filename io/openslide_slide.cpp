@@ -14,7 +14,14 @@ namespace {
 using Handle = std::shared_ptr<openslide_t>;
 
 void check(const Handle& handle) {
-  if (const char* error = openslide_get_error(handle.get())) fail("OpenSlide cannot read it ({})", error);
+  const char* error = openslide_get_error(handle.get());
+  if (error == nullptr) return;
+  if (std::string_view(error) == "No pyramid levels found" &&
+      std::string_view(openslide_get_version()) == "4.0.0")
+    fail(
+        "OpenSlide 4.0.0 finds no levels in it; if the series is whole, its ImageType is unusual, and needs "
+        "OpenSlide 4.0.1");
+  fail("OpenSlide cannot read it ({})", error);
 }
 
 Handle open_handle(const std::filesystem::path& file) {

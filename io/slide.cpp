@@ -93,12 +93,10 @@ std::unique_ptr<Slide> open_slide(const fs::path& path) {
   }
   if (!vendor.empty()) return open_with_openslide(file);
   if (mirax) fail("a MIRAX slide needs its folder of data, of the same name, beside it; copy that too");
-  if (head.size() == 132 && head.ends_with("DICM")) {
+  if (head.size() == 132 && head.ends_with("DICM"))
     fail(
-        "DICOM slides need OpenSlide 4 or later, and the installed OpenSlide cannot open this one; build "
-        "with "
-        "OpenSlide 4, or convert the slide to TIFF");
-  }
+        "it is not a DICOM slide that this OpenSlide can open; they need OpenSlide 4 or later, or converting "
+        "to TIFF");
   fail("not a slide or an image: neither TIFF, PNG or JPEG, nor a format that OpenSlide knows");
 }
 

@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "core/log.hpp"
 #include "core/text.hpp"
 #include "mpi/check.hpp"
-#include "core/log.hpp"
 
 namespace oncoscale::mpi {
 namespace {
@@ -18,6 +18,7 @@ void shorten_start_up(bool alone) {
   const std::string ranks = environment("OMPI_COMM_WORLD_SIZE");
   const bool one_node = !ranks.empty() && ranks == environment("OMPI_COMM_WORLD_LOCAL_SIZE");
   if (alone || one_node) setenv("OMPI_MCA_pml", "ob1", 0);
+  if (one_node) setenv("OMPI_MCA_btl", "self,vader", 0);
   if (alone) {
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     setenv("OMPI_MCA_btl", "self", 0);
@@ -62,9 +63,9 @@ Session::Session() {
   const bool alone = environment("OMPI_COMM_WORLD_SIZE").empty() && environment("PMIX_RANK").empty() &&
                      environment("PMI_RANK").empty();
   if (alone) require_no_copies();
-// Only some builds of Open MPI speak PMI-2, and the others end the process inside MPI_Init.
-if (environment("PMI_RANK") == "0" && !environment("SLURM_STEP_NUM_TASKS").empty())
-log_warning("srun offers PMI-2 and not PMIx; if MPI does not start, use srun --mpi=pmix");
+  // Only some builds of Open MPI speak PMI-2, and the others end the process inside MPI_Init.
+  if (environment("PMI_RANK") == "0" && !environment("SLURM_STEP_NUM_TASKS").empty())
+    log_warning("srun offers PMI-2 and not PMIx; if MPI does not start, use srun --mpi=pmix");
   shorten_start_up(alone);
   if (alone) take_own_session_folder();
   make_mpi_io_safe();

@@ -155,7 +155,11 @@ Response Http::send_once(const Request& request, const Sink& sink, const Cancel&
   Exchange exchange{curl, request.body, sink, cancel, timeout_s_};
   set(CURLOPT_URL, percent_encode(request.url, "!#$%&'()*+,/:;=?@[]").c_str());
   set(CURLOPT_PROTOCOLS_STR, "http,https");
-  set(CURLOPT_PATH_AS_IS, request.aws_scope.empty() ? 0L : 1L);
+  // In an S3 key, dots are only a name. Newer versions of libcurl sign nothing with this option on.
+  const std::string path = request.url.substr(0, request.url.find('?')) + "/";
+  const bool dotted_key = !request.aws_scope.empty() &&
+                          (path.find("/./") != std::string::npos || path.find("/../") != std::string::npos);
+  set(CURLOPT_PATH_AS_IS, dotted_key ? 1L : 0L);
   set(CURLOPT_USERAGENT, fmt::format("oncoscale/{}", version()).c_str());
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_BUFFERSIZE, 512L << 10);
@@ -185,6 +189,8 @@ Response Http::send_once(const Request& request, const Sink& sink, const Cancel&
 
   const CURLcode code = curl_easy_perform(curl);
   if (exchange.error) std::rethrow_exception(exchange.error);
+  if (dotted_key && code == CURLE_BAD_FUNCTION_ARGUMENT)
+    fail("this libcurl cannot sign a key with a part that is . or ..; rename it");
   if (may_pass(code)) throw Transient(fmt::format("the connection failed ({})", curl_easy_strerror(code)));
   if (code != CURLE_OK && !exchange.had_enough) fail("the request failed ({})", curl_easy_strerror(code));
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &exchange.response.status);

@@ -5,12 +5,17 @@
 namespace oncoscale::test {
 namespace {
 
-using RealData = Command;
+struct RealData : Command {
+  bool openslide_is_before(const std::string& version) {
+    const std::string text = run({"doctor", "-o", "doctor"}).output;
+    return text.substr(text.find("OpenSlide ") + 10, version.size()) < version;
+  }
+};
 
 TEST_F(RealData, SlidesOfEveryFormatAreAnalysedOrExplained) {
   SKIP_WITHOUT(real_data("slides"));
   ASSERT_THAT(run({"detect", real_data("slides"), "-o", "out", "--mpp", "0.499", "--format", "csv"}, {2}),
-              Ends(3, "OpenSlide 4"));
+              openslide_is_before("4.0.1") ? Ends(3, "OpenSlide 4") : Ends(0, "7 of 7 inputs"));
   std::map<std::string, io::Json> inputs;
   const io::Json json = record("out");
   for (const io::Json& input : json["inputs"]) inputs[input["name"]] = input;
@@ -28,6 +33,25 @@ TEST_F(RealData, SlidesOfEveryFormatAreAnalysedOrExplained) {
                               detection::read_points(at("out/CMU-1-Small-Region.jpeg.csv")), {0.499, 0.499})
           .f1(),
       0.85);
+}
+
+TEST_F(RealData, ADicomSlideHasTheNucleiOfTheSlideThatItWasMadeFrom) {
+  SKIP_WITHOUT(real_data("slides"));
+  if (openslide_is_before("4.0.0")) GTEST_SKIP() << "DICOM needs OpenSlide 4";
+  // Its converter misspelt a word, which OpenSlide 4.0.0 does not forgive.
+  for (const auto& file : io::fs::directory_iterator(real_data("slides/dicom-cmu1-jpeg"))) {
+    std::string bytes = contents(file);
+    const std::string wrong = R"(ORGINAL\PRIMARY\VOLUME\NONE )";
+    if (const auto where = bytes.find(wrong); where != std::string::npos)
+      bytes.replace(where, wrong.size(), R"(ORIGINAL\PRIMARY\VOLUME\NONE)");
+    put("series/" + file.path().filename().string(), bytes);
+  }
+  ASSERT_THAT(run({"detect", "series", real_data("slides/CMU-1-Small-Region.svs"), "-o", "out"}, {2}),
+              Ends(0, "2 of 2 inputs"));
+  EXPECT_GT(detection::match_points(detection::read_points(at("out/series.csv")),
+                                    detection::read_points(at("out/CMU-1-Small-Region.csv")), {0.499, 0.499})
+                .f1(),
+            0.95);
 }
 
 TEST_F(RealData, RastersGiveEdgesAndKeepTheirPlaceOnTheEarth) {
