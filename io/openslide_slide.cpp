@@ -16,11 +16,8 @@ using Handle = std::shared_ptr<openslide_t>;
 void check(const Handle& handle) {
   const char* error = openslide_get_error(handle.get());
   if (error == nullptr) return;
-  if (std::string_view(error) == "No pyramid levels found" &&
-      std::string_view(openslide_get_version()) == "4.0.0")
-    fail(
-        "OpenSlide 4.0.0 finds no levels in it; if the series is whole, its ImageType is unusual, and needs "
-        "OpenSlide 4.0.1");
+  if (std::string_view(error) == "No pyramid levels found")
+    fail("OpenSlide finds no levels in it; a DICOM series must be whole, and its ImageType a standard one");
   fail("OpenSlide cannot read it ({})", error);
 }
 

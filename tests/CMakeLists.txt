@@ -106,7 +106,6 @@ set(ENV{OMPI_MCA_oob_tcp_if_include} lo)
 set(ENV{OMPI_MCA_odls_base_sigkill_timeout} 0)
 set(ENV{PRTE_MCA_rmaps_default_mapping_policy} :oversubscribe) # the same, for Open MPI 5
 set(ENV{PRTE_MCA_hwloc_default_binding_policy} none)
-set(ENV{PRTE_MCA_prte_if_include} lo)
 set(ENV{no_proxy} 127.0.0.1)
 ]])
 set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/environment.cmake)

@@ -15,7 +15,7 @@ struct RealData : Command {
 TEST_F(RealData, SlidesOfEveryFormatAreAnalysedOrExplained) {
   SKIP_WITHOUT(real_data("slides"));
   ASSERT_THAT(run({"detect", real_data("slides"), "-o", "out", "--mpp", "0.499", "--format", "csv"}, {2}),
-              openslide_is_before("4.0.1") ? Ends(3, "OpenSlide 4") : Ends(0, "7 of 7 inputs"));
+              Ends(3, "OpenSlide"));  // the DICOM series is not a conforming one
   std::map<std::string, io::Json> inputs;
   const io::Json json = record("out");
   for (const io::Json& input : json["inputs"]) inputs[input["name"]] = input;
@@ -38,12 +38,16 @@ TEST_F(RealData, SlidesOfEveryFormatAreAnalysedOrExplained) {
 TEST_F(RealData, ADicomSlideHasTheNucleiOfTheSlideThatItWasMadeFrom) {
   SKIP_WITHOUT(real_data("slides"));
   if (openslide_is_before("4.0.0")) GTEST_SKIP() << "DICOM needs OpenSlide 4";
-  // Its converter misspelt a word, which OpenSlide 4.0.0 does not forgive.
+  // Its converter made two mistakes in the headers, which OpenSlide does not forgive.
+  using namespace std::string_literals;
+  const std::map<std::string, std::string> mends{
+      {R"(ORGINAL\PRIMARY\VOLUME\NONE )", R"(ORIGINAL\PRIMARY\VOLUME\NONE)"},
+      {"CS\x08\0YBR_FULL"s, "CS\x0c\0YBR_FULL_422"s}};
   for (const auto& file : io::fs::directory_iterator(real_data("slides/dicom-cmu1-jpeg"))) {
     std::string bytes = contents(file);
-    const std::string wrong = R"(ORGINAL\PRIMARY\VOLUME\NONE )";
-    if (const auto where = bytes.find(wrong); where != std::string::npos)
-      bytes.replace(where, wrong.size(), R"(ORIGINAL\PRIMARY\VOLUME\NONE)");
+    for (const auto& [wrong, right] : mends)
+      if (const auto where = bytes.find(wrong); where != std::string::npos)
+        bytes.replace(where, wrong.size(), right);
     put("series/" + file.path().filename().string(), bytes);
   }
   ASSERT_THAT(run({"detect", "series", real_data("slides/CMU-1-Small-Region.svs"), "-o", "out"}, {2}),
