@@ -39,7 +39,12 @@ void JobState::prepare() const {
 }
 
 void JobState::remove_temporaries() const {
-  remove_ending(folder_, io::kTemporary);
+  // Not by extension, because MPI-IO keeps NAME.tmp.data.0 and the like beside a part that it has open.
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder_, ignored)) {
+    if (entry.path().filename().string().find(io::kTemporary) != std::string::npos)
+      remove_quietly(entry.path());
+  }
 }
 
 std::optional<std::string> JobState::settings() const {

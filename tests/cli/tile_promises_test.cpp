@@ -23,7 +23,7 @@ class TilePromises : public Tiling {
     EXPECT_EQ(tiles_of(at("out")), wanted);
     EXPECT_EQ(rows_in_parts(at("out")), std::ssize(wanted));
     for (const auto& entry : fs::recursive_directory_iterator(at("out")))
-      EXPECT_NE(entry.path().extension(), ".tmp");
+      EXPECT_THAT(entry.path().filename().string(), testing::Not(testing::HasSubstr(".tmp")));
   }
 
   const Words small_parts{"--part-size", "120K"};

@@ -91,6 +91,10 @@ ssize_t pwrite(int descriptor, const void* bytes, size_t count, off_t offset) {
   return strikes("write", descriptor) ? -1 : next(descriptor, bytes, count, offset);
 }
 
+ssize_t pwrite64(int descriptor, const void* bytes, size_t count, off64_t offset) {
+  return pwrite(descriptor, bytes, count, offset);
+}
+
 int rename(const char* from, const char* to) noexcept {
   static auto* const next = original<int(const char*, const char*)>("rename");
   return strikes("rename", to) ? -1 : next(from, to);
