@@ -96,12 +96,12 @@ void Report::confusion_matrix(const std::vector<std::string>& names,
 }
 
 void Report::timeline(const std::vector<Track>& tracks) {
-  constexpr double kLeft = 190;
+  constexpr double kLabelWidth = 190;
   constexpr double kWidth = 930;
   constexpr std::size_t kRow = 20;
   double span = 1e-3;
   for (const Track& track : tracks) span = std::max(span, track.bars.empty() ? 0 : track.bars.back().end_s);
-  const auto x = [&](double seconds) { return kLeft + kWidth * seconds / span; };
+  const auto x = [&](double seconds) { return kLabelWidth + kWidth * seconds / span; };
   const std::size_t height = kRow * tracks.size();
   add(fmt::format(R"(<svg class="timeline" role="img" aria-label="Timeline" viewBox="0 0 1150 {}">)",
                   height + kRow));
