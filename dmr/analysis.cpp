@@ -78,16 +78,16 @@ std::optional<int> Analysis::gpu_if_faster(int threads,
 Bytes Analysis::search(int64_t task, const Noise& noise, std::optional<int> gpu) const {
   Regions regions;
   double tests = 0;
-  std::vector<int64_t> repeats(study_.samples().size());
+  std::vector<Study::Oddities> oddities(study_.samples().size());
   Packer tracks;
   for (int64_t piece = starts_[task]; piece < starts_[task + 1]; ++piece) {
-    const Sites sites = study_.load(piece, repeats);
+    const Sites sites = study_.load(piece, oddities);
     tests += options_.dhunter ? static_cast<double>(hunt(sites, study_.contigs()[sites.contig].first,
                                                          *options_.dhunter, gpu, regions))
                               : scan(sites, noise, options_.scan, regions);
     TrackPiece(sites).pack(tracks);
   }
-  return pack(regions.list, regions.counts, tests, repeats) + tracks.take();
+  return pack(regions.list, regions.counts, tests, oddities) + tracks.take();
 }
 
 Findings Analysis::gather(const std::function<Bytes(int64_t)>& result_of, const Noise& noise,
@@ -96,7 +96,7 @@ Findings Analysis::gather(const std::function<Bytes(int64_t)>& result_of, const 
   Findings findings{study_, genes};
   Regions& all = findings.candidates;
   double tests = 0;
-  std::vector<int64_t> repeats(study_.samples().size());
+  std::vector<Study::Oddities> oddities(study_.samples().size());
   std::array files{TrackFile(tracks[0], true), TrackFile(tracks[1], false)};
   for (int64_t task = 0; task < tasks(); ++task) {
     const Bytes bytes = result_of(task);
@@ -106,7 +106,10 @@ Findings Analysis::gather(const std::function<Bytes(int64_t)>& result_of, const 
     if (std::ssize(all.list) > most_candidates)
       fail("it has over {} candidate regions; choose stricter settings", with_commas(most_candidates));
     tests += fields.get<double>();
-    std::ranges::transform(repeats, fields.get<std::vector<int64_t>>(), repeats.begin(), std::plus());
+    for (std::size_t i = 0; const auto& [repeated, unshared] : fields.get<std::vector<Study::Oddities>>()) {
+      oddities[i].repeated += repeated;
+      oddities[i++].unshared += unshared;
+    }
     while (!fields.done()) {
       const TrackPiece piece(fields);
       findings.shared_sites += piece.shared();
@@ -122,8 +125,8 @@ Findings Analysis::gather(const std::function<Bytes(int64_t)>& result_of, const 
   }
   findings.has_p = !options_.dhunter && noise.has_replicates;
   findings.warnings = warnings(noise, tests, genes);
-  for (std::size_t i = 0; i < repeats.size(); ++i)
-    findings.sample_warnings.push_back(warnings_of(study_.spills()[i], repeats[i]));
+  for (std::size_t i = 0; i < oddities.size(); ++i)
+    findings.sample_warnings.push_back(warnings_of(study_.spills()[i], oddities[i]));
   return findings;
 }
 
@@ -158,11 +161,16 @@ std::vector<std::string> Analysis::warnings(const Noise& noise, double tests, co
   return all;
 }
 
-std::vector<std::string> Analysis::warnings_of(const Spill& spill, int64_t repeats) {
+std::vector<std::string> Analysis::warnings_of(const Spill& spill, const Study::Oddities& oddities) {
   std::vector<std::string> all = spill.reading.warnings;
-  if (repeats > 0)
+  if (oddities.repeated > 0)
     all.push_back(fmt::format("{} a position, and the reads were added up",
-                              counted(repeats, "row repeats", "rows repeat")));
+                              counted(oddities.repeated, "row repeats", "rows repeat")));
+  // Two builds of a genome share some positions by chance.
+  if (10 * oddities.unshared > 9 * spill.totals.calls)
+    all.push_back(fmt::format(
+        "{} of its {} are at positions that no other sample covers; check its genome and its format",
+        with_commas(oddities.unshared), counted(spill.totals.calls, "call")));
   if (!spill.reading.has_counts)
     all.push_back(
         fmt::format("it has levels but no counts, so every site is weighted as {} reads", kNominalCoverage));

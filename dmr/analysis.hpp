@@ -31,7 +31,8 @@ class Analysis {
 
  private:
   [[nodiscard]] std::vector<std::string> warnings(const Noise& noise, double tests, const Genes* genes) const;
-  [[nodiscard]] static std::vector<std::string> warnings_of(const Spill& spill, int64_t repeats);
+  [[nodiscard]] static std::vector<std::string> warnings_of(const Spill& spill,
+                                                            const Study::Oddities& oddities);
 
   DmrOptions options_;
   Study study_;

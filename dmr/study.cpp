@@ -70,6 +70,16 @@ void fold(Sites& sites, const std::vector<Strand>& strands) {
   sites = std::move(folded);
 }
 
+void count_unshared(const Sites& sites, int64_t end, std::span<Study::Oddities> oddities) {
+  const auto covers = [](const Counts& counts) { return counts.coverage > 0; };
+  for (int64_t site = 0; site < end; ++site) {
+    const std::span row = sites.at(site);
+    const auto first = std::ranges::find_if(row, covers);
+    if (first != row.end() && std::none_of(first + 1, row.end(), covers))
+      ++oddities[first - row.begin()].unshared;
+  }
+}
+
 }  // namespace
 
 Study::Study(std::vector<Sample> samples, std::vector<Spill> spills, SiteRules rules)
@@ -113,7 +123,7 @@ int64_t Study::piece_at(int64_t contig, int64_t position) const {
          pieces_.begin();
 }
 
-Sites Study::load(int64_t piece, std::span<int64_t> repeats) const {
+Sites Study::load(int64_t piece, std::span<Oddities> oddities) const {
   std::vector<PackedCall> calls;
   calls.reserve(pieces_.at(piece).calls);
   for (const auto& [sample, chunk] : chunks_[piece]) {
@@ -136,12 +146,14 @@ Sites Study::load(int64_t piece, std::span<int64_t> repeats) const {
     for (const PackedCall* const last = call + spills_[sample].chunks[chunk].calls; call != last; ++call) {
       const int64_t site = offsets.place(call->offset);
       Counts& counts = sites.counts[site * sites.samples + sample];
-      if (counts.coverage > 0 && call->offset < kStretchBases && !repeats.empty()) ++repeats[sample];
+      if (counts.coverage > 0 && call->offset < kStretchBases && !oddities.empty())
+        ++oddities[sample].repeated;
       counts +=
           {static_cast<float>(call->methylated) / divisor, static_cast<float>(call->coverage) / divisor};
       strands[site] = std::max(strands[site], static_cast<Strand>(call->strand));
     }
   }
+  if (!oddities.empty()) count_unshared(sites, sites.find(start + kStretchBases), oddities);
   if (rules_.fold_strands) fold(sites, strands);
   for (int64_t i = 0; rules_.least_coverage > 1 && i < std::ssize(sites.counts); ++i) {
     if (spills_[i % sites.samples].reading.has_counts &&

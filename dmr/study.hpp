@@ -18,6 +18,12 @@ class Study {
     int64_t contig = 0, stretch = 0, calls = 0;
   };
 
+  /// Counts of a sample's calls that hint at a wrong file.
+  struct Oddities {
+    int64_t repeated = 0;  ///< added to an earlier one at the same position
+    int64_t unshared = 0;  ///< where no other sample has one
+  };
+
   /// Throws if two samples have the same calls.
   Study(std::vector<Sample> samples, std::vector<Spill> spills, SiteRules rules);
 
@@ -31,8 +37,8 @@ class Study {
   /// The one whose stretch, with its margin, holds a position.
   [[nodiscard]] int64_t piece_at(int64_t contig, int64_t position) const;
 
-  /// `repeats` gains, by sample, the calls that were added to an earlier one at the same position.
-  [[nodiscard]] Sites load(int64_t piece, std::span<int64_t> repeats = {}) const;
+  /// `oddities`, by sample, gains those of the piece.
+  [[nodiscard]] Sites load(int64_t piece, std::span<Oddities> oddities = {}) const;
   /// Parts of pieces from all over the genome, of about so many sites that both groups cover.
   [[nodiscard]] std::vector<Sites> load_some(int64_t sites) const;
 

@@ -118,6 +118,17 @@ TEST_F(Dmr, OneAgainstOneSaysWhatItCannotEstimate) {
   EXPECT_EQ(rows_of(table("out")).at(1)[10], "NA");
 }
 
+TEST_F(Dmr, ASampleOfAnotherGenomeIsNamed) {
+  put("mouse.cov", study.text(2, "bismark-cov", "chr19"));
+  ASSERT_THAT(run({"dmr", "--case", "s0.cov", "s1.cov", "--control", "s2.cov", "mouse.cov", "-o", "out"}),
+              Ends(0, "no other sample covers"));
+  const io::Json inputs = record("out")["inputs"];
+  for (int i = 0; i < 3; ++i) EXPECT_TRUE(inputs[i]["warnings"].empty());
+  const int64_t calls = inputs[3]["calls"];
+  EXPECT_THAT(inputs[3]["warnings"].dump(),
+              HasSubstr(fmt::format("{0} of its {0} calls", with_commas(calls))));
+}
+
 TEST_F(Dmr, AStudyThatMakesNoSenseIsRefused) {
   EXPECT_THAT(run({"dmr", "--case", "s0.cov", "--control", "./s0.cov", "-o", "a"}), Ends(2, "given twice"));
   put("copy.txt", study.text(0, "dss") + study.text(3, "dss", "X"));
