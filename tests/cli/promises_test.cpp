@@ -51,7 +51,9 @@ TEST_F(Promises, MoreRanksThanTilesDoNotHang) {
 }
 
 TEST_F(Promises, AKillBeforeAnyRenameIsResumedOnOtherRanks) {
-  make_slide("a.tif", {2300, 2100});  // whose map fills more than one segment of the journal
+  // Its map is over twice the largest segment of the journal. So the last one holds under half of the tiles,
+  // wherever the others were cut, which depends on how far the reader kept ahead.
+  make_slide("a.tif", {3200, 2900});
   const Words options{"--save-map", "--no-mask", "--format", "csv"};
   const auto wanted = clean(options);
   bool resumed_within_the_slide = false;
