@@ -1,7 +1,6 @@
 """Runs the example of docs/formats.md on a store of each codec, and holds it against exported PNG files."""
 
 import multiprocessing
-import pickle
 import re
 import subprocess
 import sys
@@ -14,8 +13,8 @@ from PIL import Image
 text = (Path(__file__).parents[2] / "docs/formats.md").read_text()
 exec(next(code for code in re.findall(r"```python\n(.*?)```", text, re.DOTALL) if "class Tiles" in code))
 
-with tempfile.TemporaryDirectory() as folder:
 
+def check(folder):
     def run(*arguments):
         subprocess.run([sys.argv[1], *arguments], cwd=folder, check=True)
 
@@ -30,8 +29,13 @@ with tempfile.TemporaryDirectory() as folder:
         assert list(tiles.names) == ["a", "b ü"] and list(tiles.patients) == ["P1", "P2"]
         tiles[0]
         # As a DataLoader's workers get it, when they are spawned and when they are forked.
-        with multiprocessing.Pool(2) as pool:
-            items = pool.map(pickle.loads(pickle.dumps(tiles)).__getitem__, range(len(tiles)))
+        with multiprocessing.get_context("spawn" if codec == "raw" else "fork").Pool(2) as pool:
+            items = pool.map(tiles.__getitem__, range(len(tiles)))
         for (pixels, label), slide, (x, y) in zip(items, tiles.slide, tiles.coords, strict=True):
             exported = Path(folder, f"{codec}-png/unlabelled/{tiles.names[slide]}_x{x}_y{y}.png")
             assert label == -1 and np.array_equal(pixels, Image.open(exported)), exported
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as place:
+        check(place)
