@@ -28,6 +28,12 @@ TEST_F(Tables, AsPeopleSaveThemGiveTheCleanResult) {
   }
 }
 
+TEST_F(Tables, OnePastTheLimitIsRefusedBeforeItsRowsAreRead) {
+  const fs::path path = put("a.csv", "x,y\nthis row would be refused, if it were read\n");
+  fs::resize_file(path, (1 << 30) + 1);
+  EXPECT_THAT(error_of([&] { detection::read_points(path); }), HasSubstr("limit of 1024 MiB"));
+}
+
 TEST_F(Tables, WhatIsAmbiguousOrWrongIsNamedWithItsLine) {
   EXPECT_THAT(refusal("x,y\n1,2\n\"1,300\",4\n"),
               HasSubstr("line 3: x is '1,300', whose comma could mark decimals or thousands"));
