@@ -127,7 +127,7 @@ std::optional<Layout> named_counts(const std::vector<std::string>& header) {
   return layout;
 }
 
-/// Empty if it is none.
+/// Empty if it is none. The row has at least three fields.
 std::string guess_format(const Fields& row, const std::vector<std::string>& header, std::string_view track) {
   const auto is_strand = [&](std::size_t i, std::string_view marks) {
     return i < row.size() && row[i].size() == 1 && marks.find(row[i][0]) != std::string_view::npos;
@@ -183,7 +183,7 @@ FileForm recognise(const io::fs::path& file, const std::string& format, Signal s
     if (row.size() >= 3 && !line->starts_with("track ") && !row[1].empty()) form.header = *line;
   }
   form.first_line = lines.number();
-  while (form.header.empty() && row.back().empty()) row.pop_back();
+  while (form.header.empty() && row.size() > 3 && row.back().empty()) row.pop_back();
 
   Fields titles;
   split_fields(form.header, separator_of(form.header), titles);

@@ -112,6 +112,7 @@ TEST_F(Calls, ASpreadsheetsOrRsTableIsRead) {
 }
 
 TEST_F(Calls, AFaultIsGivenWithItsLine) {
+  EXPECT_THAT(refusal("chr1,5,,\n"), HasSubstr("line 1: a row of 3 columns is in no format"));
   EXPECT_THAT(refusal("chr\tpos\tN\tX\n1\t5\t7\t3\n1\t9\t7\t8\n"),
               AllOf(HasSubstr(".csv, line 3"), HasSubstr("exceed the coverage")));
   EXPECT_THAT(refusal("1\t5\t5\t50\t1\t1\n1\t7\t7\t50\tx\t1\n"),
