@@ -19,7 +19,7 @@ TEST(Grid, TheWalkVisitsEachTileOnceAndEachTouchesTheNext) {
     int64_t area = 0;
     for (std::size_t i = 0; i < walk.size(); ++i) {
       area += grid.rect(walk[i]).size().area();
-      RC_ASSERT(i == 0U || !intersect(grid.rect(walk[i - 1]).grown(1), grid.rect(walk[i])).empty());
+      if (i > 0) RC_ASSERT(!intersect(grid.rect(walk[i - 1]).grown(1), grid.rect(walk[i])).empty());
     }
     RC_ASSERT(area == grid.image.area());
   }));
