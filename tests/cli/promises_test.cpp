@@ -51,26 +51,27 @@ TEST_F(Promises, MoreRanksThanTilesDoNotHang) {
 }
 
 TEST_F(Promises, AKillBeforeAnyRenameIsResumedOnOtherRanks) {
-  // Its map is over twice the largest segment of the journal. So the last one holds under half of the tiles,
-  // wherever the others were cut, which depends on how far the reader kept ahead.
-  make_slide("a.tif", {3200, 2900});
+  make_slide("a.tif", {2300, 2100});  // whose map fills more than one segment of the journal
+  constexpr int64_t kLargestRecord = 64 * 64 * 4 + 200;  // a tile's map, and a little
   const Words options{"--save-map", "--no-mask", "--format", "csv"};
   const auto wanted = clean(options);
   bool resumed_within_the_slide = false;
   int rename = 1;
   for (;; ++rename) {
     fs::remove_all(at("out"));
-    // With more threads, the small last segment can overtake the large one while that is written.
     const Finished killed = run(detect("out", options + Words{"--threads", "1"}),
                                 with_fault(0, "rename", rename, "9", {"FAULT_PATH=/out/"}));
     if (killed.code == 0) break;
     ASSERT_THAT(killed, Ends(128 + SIGKILL, ""));
     EXPECT_THAT(results("out"), testing::IsSubsetOf(wanted)) << "a file is whole or absent";
+    // Where segments are cut differs from run to run, so each is held to what it had stored.
+    int64_t stored = 0;
+    for (const auto& entry : fs::recursive_directory_iterator(at("out")))
+      stored += entry.path().extension() == ".tiles" ? static_cast<int64_t>(entry.file_size()) : 0;
     ASSERT_THAT(run(detect("out", options), {2 + rename % 2}), Ends(0, "")) << rename;
     EXPECT_EQ(results("out"), wanted) << rename;
-    resumed_within_the_slide =
-        resumed_within_the_slide ||
-        (tiles_computed("out") > 0 && tiles_computed("out") < tiles_computed("clean") / 2);
+    EXPECT_LE(tiles_computed("out"), tiles_computed("clean") - stored / kLargestRecord) << rename;
+    resumed_within_the_slide = resumed_within_the_slide || (stored > 0 && tiles_computed("out") > 0);
     for (const auto& entry : fs::recursive_directory_iterator(at("out")))
       EXPECT_THAT(entry.path().extension(), testing::Not(testing::AnyOf(".tmp", ".tiles")));
   }
