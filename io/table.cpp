@@ -64,10 +64,9 @@ bool TableReader::read_more() {
     fail_here(fmt::format("the row is over the limit of {} MiB; is a quotation mark never closed?",
                           TextStream::kMaxRowBytes >> 20));
   const std::size_t start = text_.size();
-  const bool known_large = bytes_read_ == 0 && InputFile(stream_.path()).size() > kMaxTextBytes;
   stream_.read(text_);
   bytes_read_ += static_cast<std::int64_t>(text_.size() - start);
-  if (!prose_ && (known_large || bytes_read_ > kMaxTextBytes))
+  if (!prose_ && std::max(bytes_read_, stream_.file_bytes()) > kMaxTextBytes)
     fail("{}: the file is larger than the limit of {} MiB", stream_.path().string(), kMaxTextBytes >> 20);
   if (!prose_ && text_.find('\0', start) != Bytes::npos)
     fail("{}: not UTF-8 text; from a spreadsheet, save it as CSV UTF-8", stream_.path().string());

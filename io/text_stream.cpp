@@ -8,7 +8,7 @@ namespace oncoscale::io {
 
 TextStream::TextStream(fs::path path) : path_(std::move(path)), file_(nullptr, gzclose) {
   try {
-    const InputFile readable(path_);
+    file_bytes_ = InputFile(path_).size();
   } catch (const Error& error) {
     fail("{}: {}", path_.string(), error.what());
   }

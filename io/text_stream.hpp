@@ -19,10 +19,13 @@ class TextStream {
   /// Appends some more; false at the end.
   bool read(Bytes& onto);
   [[nodiscard]] const fs::path& path() const { return path_; }
+  /// On the disk, where it may be gzipped.
+  [[nodiscard]] std::int64_t file_bytes() const { return file_bytes_; }
 
  private:
   fs::path path_;
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
+  std::int64_t file_bytes_ = 0;
   bool started_ = false;
 };
 
