@@ -30,6 +30,15 @@ void remove_ending(const fs::path& folder, std::string_view extension) {
   for (const std::string& name : files_ending(folder, extension)) remove_quietly(folder / name);
 }
 
+/// Not by extension, because MPI-IO keeps NAME.tmp.data.0 and the like beside a file that it has open.
+void remove_temporaries_in(const fs::path& folder) {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    if (entry.path().filename().string().find(io::kTemporary) != std::string::npos)
+      remove_quietly(entry.path());
+  }
+}
+
 }  // namespace
 
 void JobState::prepare() const {
@@ -39,12 +48,7 @@ void JobState::prepare() const {
 }
 
 void JobState::remove_temporaries() const {
-  // Not by extension, because MPI-IO keeps NAME.tmp.data.0 and the like beside a part that it has open.
-  std::error_code ignored;
-  for (const auto& entry : fs::directory_iterator(folder_, ignored)) {
-    if (entry.path().filename().string().find(io::kTemporary) != std::string::npos)
-      remove_quietly(entry.path());
-  }
+  remove_temporaries_in(folder_);
 }
 
 std::optional<std::string> JobState::settings() const {
@@ -138,7 +142,7 @@ void SlideState::remove(const std::string& name) const {
 }
 
 void SlideState::remove_temporaries() const {
-  remove_ending(folder_, io::kTemporary);
+  remove_temporaries_in(folder_);
 }
 
 void SlideState::remove_work() const {
