@@ -66,8 +66,12 @@ TEST_F(Promises, AKillBeforeAnyRenameIsResumedOnOtherRanks) {
     EXPECT_THAT(results("out"), testing::IsSubsetOf(wanted)) << "a file is whole or absent";
     // Where segments are cut differs from run to run, so each is held to what it had stored.
     int64_t stored = 0;
-    for (const auto& entry : fs::recursive_directory_iterator(at("out")))
-      stored += entry.path().extension() == ".tiles" ? static_cast<int64_t>(entry.file_size()) : 0;
+    for (const auto& entry : fs::recursive_directory_iterator(at("out"))) {
+      if (entry.path().extension() != ".tiles") continue;
+      const auto bytes = static_cast<int64_t>(entry.file_size());
+      EXPECT_LE(bytes, (4 << 20) + kLargestRecord) << "no more than this waits to be stored";
+      stored += bytes;
+    }
     ASSERT_THAT(run(detect("out", options), {2 + rename % 2}), Ends(0, "")) << rename;
     EXPECT_EQ(results("out"), wanted) << rename;
     EXPECT_LE(tiles_computed("out"), tiles_computed("clean") - stored / kLargestRecord) << rename;

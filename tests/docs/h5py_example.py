@@ -29,11 +29,12 @@ def check(folder):
         assert list(tiles.names) == ["a", "b ü"] and list(tiles.patients) == ["P1", "P2"]
         tiles[0]
         # As a DataLoader's workers get it, when they are spawned and when they are forked.
-        with multiprocessing.get_context("spawn" if codec == "raw" else "fork").Pool(2) as pool:
-            items = pool.map(tiles.__getitem__, range(len(tiles)))
-        for (pixels, label), slide, (x, y) in zip(items, tiles.slide, tiles.coords, strict=True):
-            exported = Path(folder, f"{codec}-png/unlabelled/{tiles.names[slide]}_x{x}_y{y}.png")
-            assert label == -1 and np.array_equal(pixels, Image.open(exported)), exported
+        for method in ("spawn", "fork"):
+            with multiprocessing.get_context(method).Pool(2) as pool:
+                items = pool.map(tiles.__getitem__, range(len(tiles)))
+            for (pixels, label), slide, (x, y) in zip(items, tiles.slide, tiles.coords, strict=True):
+                exported = Path(folder, f"{codec}-png/unlabelled/{tiles.names[slide]}_x{x}_y{y}.png")
+                assert label == -1 and np.array_equal(pixels, Image.open(exported)), exported
 
 
 if __name__ == "__main__":
