@@ -15,10 +15,6 @@ namespace oncoscale::classification {
 
 namespace {
 
-constexpr const char* kTable = ".tiles.csv";
-constexpr const char* kHeatMap = ".heatmap.tif";
-constexpr const char* kRegions = ".regions.geojson";
-
 int find_mapped(const Classifier& classifier, const std::optional<std::string>& given) {
   const std::optional<int> found = classifier.find_class(given.value_or("tumour"));
   if (given && !found)
@@ -81,9 +77,12 @@ Classification::Classification(Classifier classifier, const nn::Compute& compute
       predictors_(make_predictors(classifier_, compute)) {}
 
 tiling::Description Classification::describe() const {
-  tiling::Description description{
-      {"classify", "Tissue classification", "positive tile", "positive tiles", {kTable, kHeatMap, kRegions}},
-      spec_};
+  tiling::Description description{{"classify",
+                                   "Tissue classification",
+                                   "positive tile",
+                                   "positive tiles",
+                                   {kTableSuffix, kHeatMapSuffix, kRegionsSuffix}},
+                                  spec_};
   description.device = describe_device(classifier_, compute_);
   description.workers = compute_.device == nn::DeviceKind::cuda ? kGpuWorkers : 0;
   description.notices = {
@@ -129,14 +128,14 @@ int64_t Classification::finish_slide(const tiling::Finishing& finishing) {
   auto [cells, probabilities] = collect(finishing.journal).sorted(mapped_);
   const CellMap map({ceil_div(grid.scale.size.width, grid.step), ceil_div(grid.scale.size.height, grid.step)},
                     std::move(cells));
-  write_table(stage(kTable), grid, map, classifier_.classes, probabilities);
-  write_heat_map(stage(kHeatMap), map, grid.cell_width() * grid.mpp.x);
+  write_table(stage(kTableSuffix), grid, map, classifier_.classes, probabilities);
+  write_heat_map(stage(kHeatMapSuffix), map, grid.cell_width() * grid.mpp.x);
 
   std::vector<Region> regions = find_regions(map, options_.threshold);
   const int64_t positive = std::transform_reduce(regions.begin(), regions.end(), int64_t{0}, std::plus(),
                                                  std::mem_fn(&Region::cells));
   std::erase_if(regions, [&](const Region& region) { return region.cells < options_.least_region; });
-  write_regions(stage(kRegions), grid, regions, classifier_.classes[mapped_]);
+  write_regions(stage(kRegionsSuffix), grid, regions, classifier_.classes[mapped_]);
 
   if (finishing.pictures != nullptr && !slide.survey.thumbnail.empty()) {
     io::Image picture = io::decode_jpeg(slide.survey.thumbnail);

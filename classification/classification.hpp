@@ -5,6 +5,10 @@
 
 namespace oncoscale::classification {
 
+constexpr const char* kTableSuffix = ".tiles.csv";
+constexpr const char* kHeatMapSuffix = ".heatmap.tif";
+constexpr const char* kRegionsSuffix = ".regions.geojson";
+
 struct ClassifyOptions {
   std::optional<int64_t> step;  ///< between patches, in pixels of the model's scale; by default, a patch
   std::optional<std::string> mapped_class;  ///< by default "tumour", or else the last

@@ -60,6 +60,18 @@ std::vector<io::Input> Job::find_inputs(const std::vector<std::string>& argument
   }));
 }
 
+void add_class_options(Options& options, const std::vector<std::string>& tumour,
+                       const std::vector<std::string>& cutout) {
+  options.add("tumour-classes", "LIST", "classes of outline that are tumour", join(tumour, ","));
+  options.add("cutout-classes", "LIST", "classes that are cut out of those", join(cutout, ","));
+}
+
+std::vector<std::string> read_classes(const Options& options, const char* name) {
+  std::vector<std::string> names = options.list(name);
+  std::ranges::transform(names, names.begin(), to_lower);
+  return names;
+}
+
 nn::ComputeRequest read_compute(const Options& options) {
   auto request = nn::ComputeRequest::from_names(options.text("device").value(),
                                                 options.text("precision").value_or("auto"));

@@ -54,6 +54,10 @@ struct JobCommand : Options {
 void add_job_options(JobCommand& options, int kind);
 void add_stain_option(Options& options);
 bool normalises_stain(const Options& options);
+/// --tumour-classes and --cutout-classes, which read_classes() gives in lower case.
+void add_class_options(Options& options, const std::vector<std::string>& tumour,
+                       const std::vector<std::string>& cutout);
+std::vector<std::string> read_classes(const Options& options, const char* name);
 nn::ComputeRequest read_compute(const Options& options);
 
 /// Starts MPI, parses the arguments and runs `body` on every rank. An error is printed once, and every rank

@@ -20,13 +20,14 @@ std::map<int, std::string> read_mask_classes(const Options& options) {
 }
 
 measurement::MeasureOptions read_measure_options(const Options& options) {
-  measurement::MeasureOptions wanted{
-      options.text("regions"),        options.number("margin-um"),    options.number("radius-um").value(),
-      options.list("tumour-classes"), options.list("cutout-classes"), read_mask_classes(options),
-      options.text("manifest"),       options.text("group-by")};
-  for (std::vector<std::string>* names : {&wanted.tumour_classes, &wanted.cutout_classes})
-    std::ranges::transform(*names, names->begin(), to_lower);
-  return wanted;
+  return {options.text("regions"),
+          options.number("margin-um"),
+          options.number("radius-um").value(),
+          read_classes(options, "tumour-classes"),
+          read_classes(options, "cutout-classes"),
+          read_mask_classes(options),
+          options.text("manifest"),
+          options.text("group-by")};
 }
 
 }  // namespace
@@ -50,9 +51,7 @@ ExitCode measure(const Arguments& arguments) {
   options.add("group-by", "COLUMN",
               "the manifest's column whose groups the report compares (default: group, or else label)");
   options.add("mask-classes", "LIST", "names for the values of mask images, such as 1=stroma,2=tumour");
-  options.add("tumour-classes", "LIST", "classes of outline that are tumour",
-              join(usual.tumour_classes, ","));
-  options.add("cutout-classes", "LIST", "classes that are cut out of those", join(usual.cutout_classes, ","));
+  add_class_options(options, usual.tumour_classes, usual.cutout_classes);
   add_job_options(options, kText);
   options.add_flag("retry-failed", "retry inputs that crashed a run");
 

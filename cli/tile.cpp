@@ -30,10 +30,7 @@ void add_tile_options(JobCommand& options) {
   options.section("Labels");
   options.add("labels", "DIR",
               "holds NAME.xml (ASAP, ImageScope), NAME.geojson (QuPath) or a mask image for each slide");
-  options.add("tumour-classes", "LIST", "classes of outline that are tumour",
-              join(usual.labels.tumour_classes, ","));
-  options.add("cutout-classes", "LIST", "classes that are cut out of those",
-              join(usual.labels.cutout_classes, ","));
+  add_class_options(options, usual.labels.tumour_classes, usual.labels.cutout_classes);
   options.add("unclassed", "WHAT", "what outlines of no class are: " + join(tiling::kUnclassedNames, ", "),
               tiling::kUnclassedNames[0]);
   options.add("tumour-value", "N",
@@ -56,16 +53,11 @@ void add_tile_options(JobCommand& options) {
 }
 
 tiling::LabelRules read_label_rules(const Options& options) {
-  const auto classes = [&](const char* name) {
-    std::vector<std::string> names = options.list(name);
-    std::ranges::transform(names, names.begin(), to_lower);
-    return names;
-  };
   return {options.number("tumour-share").value(),
           options.number("normal-share").value(),
           options.integer("normal-level").value(),
-          classes("tumour-classes"),
-          classes("cutout-classes"),
+          read_classes(options, "tumour-classes"),
+          read_classes(options, "cutout-classes"),
           options.integer("tumour-value"),
           options.flag("unannotated-normal"),
           static_cast<tiling::Unclassed>(options.choice("unclassed", tiling::kUnclassedNames))};

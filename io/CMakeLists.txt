@@ -1,7 +1,7 @@
 # Three libraries, each of which includes the one before. Only the second needs HDF5, and only the third MPI.
 
 oncoscale_library(files
-  file.cpp gzip.cpp json.cpp utf8.cpp zstd.cpp gpu/device_reader.cpp
+  base64.cpp file.cpp gzip.cpp json.cpp utf8.cpp zstd.cpp gpu/device_reader.cpp
   images/baseline_decoder.cpp images/baseline_header.cpp images/depth.cpp images/image.cpp images/jpeg.cpp images/jpeg2000.cpp
   images/jpeg2000/code_block.cpp images/jpeg2000/codestream.cpp images/jpeg2000/synthesis.cpp images/jpeg_splice.cpp
   images/png.cpp images/resample.cpp images/samples.cpp

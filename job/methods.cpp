@@ -33,7 +33,6 @@ std::string methods_paragraph(const Description& description) {
       fmt::format("The analysis used Oncoscale {} (command: {}). ", version(), description.command);
   if (description.methods.empty())
     return listed.empty() ? text : fmt::format("{}Its settings were: {}.", text, join(listed, "; "));
-  if (settings.value("mask", false)) text += "Glass and pen ink were left out by a tissue mask. ";
   return text + fmt::vformat(description.methods, values);
 }
 

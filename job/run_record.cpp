@@ -1,5 +1,7 @@
 // run.json: the job's record for programs. docs/formats.md lists its fields.
 
+#include "job/run_record.hpp"
+
 #include <nlohmann/json.hpp>
 
 #include "core/version.hpp"
@@ -12,6 +14,7 @@ namespace {
 using io::Json;
 
 constexpr int kFormatVersion = 1;
+constexpr int64_t kMostRecordBytes = int64_t{1} << 30;
 
 template <class Stages>
 Json describe_stages(const Stages& stages) {
@@ -116,6 +119,12 @@ void write_run_record(const io::fs::path& path, const Run& job, const Steps& ste
          << io::json_text(io::with_valid_utf8(describe_input(job, job.inputs[i], job.outcomes[i])));
   file << "\n  ]\n}\n";
   file.close();
+}
+
+std::optional<Json> read_run_record(const io::fs::path& folder) {
+  std::error_code ignored;
+  if (!io::fs::exists(folder / "run.json", ignored)) return std::nullopt;
+  return Json::parse(io::read_file(folder / "run.json", kMostRecordBytes));
 }
 
 }  // namespace oncoscale::job

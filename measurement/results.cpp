@@ -9,6 +9,7 @@
 #include "detection/cells_file.hpp"
 #include "io/json.hpp"
 #include "io/slides/file_kinds.hpp"
+#include "job/run_record.hpp"
 #include "tiling/labels/labeller.hpp"
 
 namespace oncoscale::measurement {
@@ -32,10 +33,10 @@ bool is_there(const fs::path& path) {
 class ResultsFolder {
  public:
   explicit ResultsFolder(const fs::path& folder) : columns_(kept_columns(folder)) {
-    if (!is_there(folder / "run.json")) return;
     try {
-      const io::Json record = io::Json::parse(io::read_file(folder / "run.json", int64_t{1} << 30));
-      for (const io::Json& input : record.at("inputs")) add(folder, input, record.at("settings"));
+      const std::optional<io::Json> record = job::read_run_record(folder);
+      if (!record) return;
+      for (const io::Json& input : record->at("inputs")) add(folder, input, record->at("settings"));
     } catch (const io::Json::exception&) {
       damaged = true;
     }

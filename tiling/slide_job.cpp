@@ -9,10 +9,23 @@
 namespace oncoscale::tiling {
 namespace {
 
+/// For the methods paragraph. A manifest may give some slides masks of their own.
+std::string describe_masks(const std::vector<io::Input>& inputs) {
+  const auto own = std::ranges::count_if(inputs, [](const io::Input& input) { return !input.mask.empty(); });
+  if (own == 0) return "Glass and pen ink were left out by a tissue mask. ";
+  if (own == std::ssize(inputs)) return "Only the parts of each slide within a supplied mask were analysed. ";
+  return fmt::format(
+      "In {} of the {} slides, only the parts within a supplied mask were analysed. In the rest, glass and "
+      "pen ink were left out by a tissue mask. ",
+      own, inputs.size());
+}
+
 Description describe_slide_job(const job::Environment& environment, const Application& application) {
   Description description = application.describe();
   application.add_settings(description.settings);
   description.settings.add({{"mask", environment.options.mask}});
+  if (environment.options.mask && !description.methods.empty())
+    description.methods.insert(0, describe_masks(environment.inputs));
   description.readers = environment.options.readers.value_or(environment.threads());
   description.lists_slides = true;
   return description;

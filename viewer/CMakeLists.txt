@@ -1,7 +1,7 @@
 oncoscale_library(viewer
   cohort.cpp drawn_regions.cpp heat_map.cpp nuclei.cpp pixels.cpp routes.cpp server.cpp
   PUBLIC oncoscale::measurement oncoscale::web
-  PRIVATE PkgConfig::Sodium)
+  PRIVATE oncoscale::cbir oncoscale::classification PkgConfig::Sodium)
 
 # Leaflet pans and zooms. Debian packages it, and conda-forge has it inside r-leaflet, which scripts/environment fetches.
 find_path(LEAFLET_FOLDER leaflet.js NO_DEFAULT_PATH

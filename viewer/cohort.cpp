@@ -5,12 +5,15 @@
 #include <map>
 #include <set>
 
+#include "cbir/outputs.hpp"
+#include "classification/classification.hpp"
 #include "core/log.hpp"
 #include "core/text.hpp"
 #include "detection/cells_file.hpp"
 #include "io/inputs/inputs.hpp"
 #include "io/json.hpp"
 #include "io/store/layout.hpp"
+#include "job/run_record.hpp"
 
 namespace oncoscale::viewer {
 namespace {
@@ -19,9 +22,9 @@ namespace fs = io::fs;
 
 constexpr std::array<std::pair<std::string_view, fs::path Entry::*>, 4> kResultFiles{
     {{detection::kCellsSuffix, &Entry::cells},
-     {".tiles.csv", &Entry::heat_map},
-     {".regions.geojson", &Entry::regions},
-     {".hits.geojson", &Entry::hits}}};
+     {classification::kTableSuffix, &Entry::heat_map},
+     {classification::kRegionsSuffix, &Entry::regions},
+     {cbir::kAnnotations, &Entry::hits}}};
 
 using Entries = std::map<std::string, Entry>;
 
@@ -48,9 +51,10 @@ void describe(Entry& entry, const io::Json& input, const std::vector<fs::path>& 
   if (input.contains("nuclei")) entry.nuclei = input["nuclei"];
 }
 
-void read_run_record(const fs::path& folder, Entries& entries) try {
-  if (!fs::exists(folder / "run.json")) return;
-  const io::Json record = io::Json::parse(io::read_file(folder / "run.json", int64_t{1} << 30));
+void add_recorded_inputs(const fs::path& folder, Entries& entries) try {
+  const std::optional<io::Json> found = job::read_run_record(folder);
+  if (!found) return;
+  const io::Json& record = *found;
   const std::set<std::string> of_slides{"detect", "segment", "classify", "search", "embed", "edges"};
   if (const std::string command = record.at("command"); !of_slides.contains(command))
     fail(
@@ -72,14 +76,14 @@ Entries read_results(const fs::path& path) {
   if (fs::is_directory(path)) {
     if (io::is_store(path)) return {};
     for (const auto& file : fs::directory_iterator(path)) add_result_file(file.path(), entries);
-    read_run_record(path, entries);
+    add_recorded_inputs(path, entries);
     return entries;
   }
   if (!fs::exists(path)) fail("{}: there is no such file or folder", path.string());
   add_result_file(path, entries);
   if (entries.empty()) return {};
   const std::string name = entries.begin()->first;
-  read_run_record(fs::absolute(path).parent_path(), entries);
+  add_recorded_inputs(fs::absolute(path).parent_path(), entries);
   return {{name, entries[name]}};
 }
 

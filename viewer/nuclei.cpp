@@ -216,10 +216,9 @@ io::Json Nuclei::count(const Rings& rings, float threshold) const {
                if (region.contains(plane_.point(centre.x, centre.y))) ++counts[type];
              });
   io::Json found{{"counts", counts}, {"area_mm2", nullptr}};
-  if (packed_mask_)
-    found["area_mm2"] =
-        region.areas(measurement::Tissue(plane_, *packed_mask_, damaged_), 0)[measurement::kWholeRegion] *
-        1e-6;
+  if (!packed_mask_) return found;
+  std::call_once(tissue_made_, [&] { tissue_.emplace(plane_, *packed_mask_, damaged_); });
+  found["area_mm2"] = region.areas(tissue_.value(), 0)[measurement::kWholeRegion] * 1e-6;
   return found;
 }
 

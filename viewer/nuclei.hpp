@@ -75,6 +75,9 @@ class Nuclei {
   Size density_grid_;
   mutable std::mutex density_mutex_;
   mutable std::shared_ptr<const DensityMap> density_;  // the latest
+
+  mutable std::once_flag tissue_made_;
+  mutable std::optional<measurement::Tissue> tissue_;  // when a region is first counted
 };
 
 }  // namespace oncoscale::viewer

@@ -13,6 +13,7 @@ namespace oncoscale::viewer {
 namespace {
 
 using web::HttpExchange;
+using web::Parameters;
 using web::refuse;
 
 constexpr int kMostBusyThreads = 4;  // others share a login node
@@ -20,31 +21,16 @@ constexpr int64_t kDecodedBytes = 64 << 20, kMostBodyBytes = 4 << 20, kMostHitBy
 constexpr std::size_t kLongestClass = 100;
 constexpr double kCoarsestMarksUm = 5;
 
-double in_range(std::string_view name, std::string_view text, double least, double greatest) {
-  const double value = parse_number(text).value_or(NAN);
-  if (!(value >= least && value <= greatest)) refuse(400, "{} must be from {} to {}", name, least, greatest);
-  return value;
+Square square_in(const Parameters& query, int greatest_zoom = Square::kGreatestZoom) {
+  return {query.integer("z", Square::kLeastZoom, greatest_zoom).value_or(0),
+          query.whole("x", 0, io::kMaxSlideSide).value_or(0),
+          query.whole("y", 0, io::kMaxSlideSide).value_or(0)};
 }
 
-std::string text_in(const HttpExchange& exchange, const char* name, const char* usual = "0") {
-  const auto found = exchange.query.find(name);
-  return found == exchange.query.end() ? usual : found->second;
-}
-
-double number_in(const HttpExchange& exchange, const char* name, double least, double greatest) {
-  return in_range(name, text_in(exchange, name), least, greatest);
-}
-
-Square square_in(const HttpExchange& exchange, int greatest_zoom = Square::kGreatestZoom) {
-  return {static_cast<int>(number_in(exchange, "z", Square::kLeastZoom, greatest_zoom)),
-          static_cast<int64_t>(number_in(exchange, "x", 0, io::kMaxSlideSide)),
-          static_cast<int64_t>(number_in(exchange, "y", 0, io::kMaxSlideSide))};
-}
-
-Style style_in(const HttpExchange& exchange) {
-  return {static_cast<float>(number_in(exchange, "threshold", 0, 1)),
-          static_cast<std::uint32_t>(number_in(exchange, "hidden", 0, UINT32_MAX)),
-          text_in(exchange, "by", "")};
+Style style_in(const Parameters& query) {
+  return {static_cast<float>(query.number("threshold", 0, 1).value_or(0)),
+          static_cast<std::uint32_t>(query.whole("hidden", 0, UINT32_MAX).value_or(0)),
+          query.text("by").value_or("")};
 }
 
 io::Json body_of(HttpExchange& exchange) {
@@ -52,10 +38,7 @@ io::Json body_of(HttpExchange& exchange) {
     refuse(413, "a region may have {} of corners", bytes_text(kMostBodyBytes));
   Bytes text;
   exchange.read_body([&](std::string_view piece) { text += piece; });
-  return io::Json::parse(text, [](int depth, io::Json::parse_event_t, const io::Json&) {
-    if (depth > 4) refuse(400, "the request is nested too deep");
-    return true;
-  });
+  return web::parse_body(text);
 }
 
 Rings rings_in(const io::Json& request) {
@@ -182,7 +165,7 @@ io::Json Routes::regions_of(int64_t slide) {
   return list;
 }
 
-Routes::Reply Routes::read(const std::string& what, int64_t slide, const HttpExchange& exchange) {
+Routes::Reply Routes::read(const std::string& what, int64_t slide, const Parameters& query) {
   const auto picture = [](Bytes jpeg) {
     return Reply{std::move(jpeg),
                  {{"Content-Type", "image/jpeg"}, {"Cache-Control", "private, max-age=3600"}}};
@@ -193,26 +176,26 @@ Routes::Reply Routes::read(const std::string& what, int64_t slide, const HttpExc
   };
   if (what == "about") return {io::json_text(describe(slide))};
   if (what == "thumbnail") return picture(pixels(slide)->thumbnail(cache_));
-  if (what == "pixels") return picture(pixels(slide)->square(cache_, square_in(exchange, 0)));
-  if (what == "tissue") return packed(nuclei(slide)->tissue(square_in(exchange)));
-  if (what == "density") return packed(nuclei(slide)->density(square_in(exchange), style_in(exchange)));
+  if (what == "pixels") return picture(pixels(slide)->square(cache_, square_in(query, 0)));
+  if (what == "tissue") return packed(nuclei(slide)->tissue(square_in(query)));
+  if (what == "density") return packed(nuclei(slide)->density(square_in(query), style_in(query)));
   if (what == "heat") {
     const std::shared_ptr<const HeatMap> map = heat_map(slide);
-    const double of_class = number_in(exchange, "class", 0, static_cast<double>(map->classes().size() - 1));
-    return packed(map->shades(square_in(exchange), static_cast<std::size_t>(of_class)));
+    const int64_t of_class = query.whole("class", 0, std::ssize(map->classes()) - 1).value_or(0);
+    return packed(map->shades(square_in(query), static_cast<std::size_t>(of_class)));
   }
   if (what == "marks") {
-    const Square square = square_in(exchange);
+    const Square square = square_in(query);
     if (square.downsample() * nuclei(slide)->table().mpp().x > kCoarsestMarksUm && square.zoom < 0)
       refuse(400, "nuclei are not sent one by one at this zoom");
-    return {nuclei(slide)->marks(square, style_in(exchange), number_in(exchange, "outlines", 0, 1) > 0),
+    return {nuclei(slide)->marks(square, style_in(query), query.whole("outlines", 0, 1) == 1),
             {{"Content-Type", "application/octet-stream"}}};
   }
   if (what != "nucleus") refuse(404, "there is no such page");
   const auto along = [&](const char* name) {
-    return number_in(exchange, name, -io::kMaxSlideSide, io::kMaxSlideSide);
+    return query.number(name, -io::kMaxSlideSide, io::kMaxSlideSide).value_or(0);
   };
-  return {io::json_text(nuclei(slide)->at({along("x"), along("y")}, style_in(exchange)))};
+  return {io::json_text(nuclei(slide)->at({along("x"), along("y")}, style_in(query)))};
 }
 
 io::Json Routes::act(const std::string& what, int64_t slide, const io::Json& request) {
@@ -239,20 +222,22 @@ void Routes::answer(std::string_view path, HttpExchange& exchange) {
   if (path == "cohort") return exchange.reply(200, io::json_text(describe_cohort()));
   const std::vector<std::string_view> parts = split(path, '/');
   if (parts.size() != 2) refuse(404, "there is no such page");
-  const auto slide = static_cast<int64_t>(
-      in_range("the slide's number", parts[0], 0, static_cast<double>(cohort_.size()) - 1));
   const bool is_post = exchange.method == "POST";
   if (!is_post && exchange.method != "GET") refuse(405, "only GET and POST are answered");
   Reply reply;
   try {
+    const int64_t slide =
+        Parameters(io::Json{{"slide", parts[0]}}).whole("slide", 0, std::ssize(cohort_) - 1).value();
     const io::Json request = is_post ? body_of(exchange) : io::Json();
     const std::lock_guard busy(gate_);
     reply = is_post ? Reply{io::json_text(act(std::string(parts[1]), slide, request))}
-                    : read(std::string(parts[1]), slide, exchange);
+                    : read(std::string(parts[1]), slide, Parameters::from_query(exchange.query));
   } catch (const web::Refusal&) {
     throw;
   } catch (const io::Json::exception&) {
     refuse(400, "the request is not a region in JSON");
+  } catch (const UsageError& error) {
+    refuse(400, "{}", error.what());
   } catch (const Error& error) {
     refuse(422, "{}", error.what());  // whoever has the token may know the cause
   }

@@ -7,6 +7,7 @@
 #include "viewer/nuclei.hpp"
 #include "viewer/pixels.hpp"
 #include "web/exchange.hpp"
+#include "web/parameters.hpp"
 
 namespace oncoscale::viewer {
 
@@ -25,7 +26,7 @@ class Routes {
     web::Headers headers;
   };
 
-  Reply read(const std::string& what, int64_t slide, const web::HttpExchange& exchange);
+  Reply read(const std::string& what, int64_t slide, const web::Parameters& query);
   io::Json act(const std::string& what, int64_t slide, const io::Json& request);
   [[nodiscard]] io::Json describe_cohort() const;
   io::Json describe(int64_t slide);

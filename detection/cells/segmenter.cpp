@@ -1,15 +1,12 @@
 #include "detection/cells/segmenter.hpp"
 
-#include <boost/beast/core/detail/base64.hpp>
-
 #include <cmath>
 
 #include "core/text.hpp"
+#include "io/base64.hpp"
 #include "nn/metadata.hpp"
 
 namespace oncoscale::detection {
-
-namespace base64 = boost::beast::detail::base64;
 
 float CellOutputs::prior(float detector_score) {
   return static_cast<float>(1.5 * std::log(4.0 * detector_score));
@@ -20,16 +17,11 @@ bool describes_cells(const nn::Model& model) {
 }
 
 Bytes cell_network_file(const nn::Model& model) {
-  const std::string& text = model.metadata.at(kCellNetworkKey);
-  Bytes onnx(base64::decoded_size(text.size()) + 2, '\0');
-  onnx.resize(base64::decode(onnx.data(), text.data(), text.size()).first);
-  return onnx;
+  return io::from_base64(model.metadata.at(kCellNetworkKey));
 }
 
 std::string cell_network_text(std::string_view onnx) {
-  std::string text(base64::encoded_size(onnx.size()), '\0');
-  base64::encode(text.data(), onnx.data(), onnx.size());
-  return text;
+  return io::to_base64(onnx);
 }
 
 Segmenter make_segmenter(const nn::Model& model) {

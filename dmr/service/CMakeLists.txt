@@ -1,6 +1,6 @@
 oncoscale_library(service
   api/data_routes.cpp api/job_routes.cpp api/router.cpp api/session_routes.cpp api/submit_routes.cpp
-  mail.cpp parameters.cpp
+  mail.cpp
   schedule/child_process.cpp schedule/daemon_link.cpp schedule/dispatcher.cpp schedule/pool.cpp schedule/queue.cpp
   schedule/scheduler.cpp server.cpp
   store/accounts.cpp store/data_folder.cpp store/jobs.cpp store/region_table.cpp store/sqlite.cpp

@@ -1,11 +1,10 @@
 #include "io/reporting/report.hpp"
 
-#include <boost/beast/core/detail/base64.hpp>
-
 #include <array>
 #include <cmath>
 
 #include "core/text.hpp"
+#include "io/base64.hpp"
 #include "io/reporting/html.hpp"
 #include "io/reporting/matrix_plot.hpp"
 
@@ -17,10 +16,8 @@ namespace oncoscale::io {
 namespace {
 
 std::string data_url(std::string_view image) {
-  namespace base64 = boost::beast::detail::base64;
-  std::string encoded(base64::encoded_size(image.size()), '\0');
-  base64::encode(encoded.data(), image.data(), image.size());
-  return fmt::format("data:image/{};base64,{}", image.starts_with("\x89PNG") ? "png" : "jpeg", encoded);
+  return fmt::format("data:image/{};base64,{}", image.starts_with("\x89PNG") ? "png" : "jpeg",
+                     to_base64(image));
 }
 
 const char* css_class(Report::Tone tone) {

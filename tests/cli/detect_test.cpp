@@ -141,6 +141,27 @@ TEST_F(Detect, AUsersMaskReplacesOurs) {
   EXPECT_NEAR(std::ranges::max(Hdf5Dataset(at("out/a.cells.h5"), "x").values), 290, 10);
 }
 
+TEST_F(Detect, TheMethodsParagraphSaysWhichMaskWasUsed) {
+  make_slide("a.tif");
+  make_slide("b.tif");
+  PngFile{.pixels = Pixels::filled({70, 50}, {255, 0, 0, 255})}.save(at("m.png"));
+  const auto report_of = [&](const std::string& rows, const Words& options) {
+    EXPECT_THAT(
+        run(Words{"detect", put("m.csv", "path,mask\n" + rows), "-o", "out", "--overwrite"} + options),
+        Ends(0, ""));
+    const std::string page = contents(at("out/report.html"));
+    return page.substr(page.find("For your methods section"));
+  };
+  EXPECT_THAT(report_of("a.tif,\n", {}),
+              HasSubstr("detect). Glass and pen ink were left out by a tissue mask. Nuclei were"));
+  EXPECT_THAT(
+      report_of("a.tif,m.png\n", {}),
+      HasSubstr("detect). Only the parts of each slide within a supplied mask were analysed. Nuclei were"));
+  EXPECT_THAT(report_of("a.tif,m.png\nb.tif,\n", {}),
+              HasSubstr("detect). In 1 of the 2 slides, only the parts within a supplied mask"));
+  EXPECT_THAT(report_of("a.tif,m.png\n", {"--no-mask"}), HasSubstr("detect). Nuclei were"));
+}
+
 TEST_F(Detect, FileNamesStayTextInTheReportAndTheRecord) {
   const std::string name = "<img src=x onerror=alert(1)> \"&\xff";
   make_slide(name + ".tif");

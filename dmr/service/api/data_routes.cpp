@@ -52,7 +52,7 @@ void list_regions(ApiRequest& request) {
 }
 
 void send_signal(ApiRequest& request) {
-  const Parameters given = request.query();
+  const web::Parameters given = request.query();
   io::Json inputs;
   for (const std::int64_t id : given.ids("samples", kViewSamples))
     inputs.push_back(

@@ -26,7 +26,7 @@ io::Json ApiRequest::with_progress(io::Json each) const {
 }
 
 void list_jobs(ApiRequest& request) {
-  const Parameters given = request.query();
+  const web::Parameters given = request.query();
   const std::int64_t before = given.whole("before", 1).value_or(std::numeric_limits<std::int64_t>::max());
   const std::int64_t limit = given.whole("limit", 1, 1000).value_or(100);
   given.finish();
@@ -36,7 +36,7 @@ void list_jobs(ApiRequest& request) {
 }
 
 void show_job(ApiRequest& request) {
-  const Parameters given = request.query();
+  const web::Parameters given = request.query();
   const double seconds = given.number("wait", 0, kLongestWaitSeconds).value_or(0);
   given.finish();
   const std::int64_t id = request.job["id"];

@@ -91,11 +91,11 @@ void authenticate(ApiRequest& request, const Route& chosen) {
 
 }  // namespace
 
-Parameters ApiRequest::body() const {
+web::Parameters ApiRequest::body() const {
   if (exchange.length > kBodyBytes) web::refuse(413, "a JSON body may have {}", bytes_text(kBodyBytes));
   std::string text;
   exchange.read_body([&](std::string_view piece) { text += piece; });
-  return Parameters::from_body(text);
+  return web::Parameters::from_body(text);
 }
 
 void route(const Service& service, web::HttpExchange& exchange) {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "dmr/service/parameters.hpp"
 #include "dmr/service/schedule/dispatcher.hpp"
 #include "dmr/service/store/accounts.hpp"
 #include "dmr/service/store/jobs.hpp"
 #include "web/exchange.hpp"
+#include "web/parameters.hpp"
 
 namespace oncoscale::dmr::service {
 
@@ -33,8 +33,8 @@ struct ApiRequest : Service {
   io::Json job;
   std::string last_part;  ///< of the path
 
-  [[nodiscard]] Parameters query() const { return Parameters::from_query(exchange.query); }
-  [[nodiscard]] Parameters body() const;
+  [[nodiscard]] web::Parameters query() const { return web::Parameters::from_query(exchange.query); }
+  [[nodiscard]] web::Parameters body() const;
   void reply(const io::Json& json, int status = 200, const web::Headers& headers = {}) const {
     exchange.reply(status, io::json_text(json), headers);
   }

@@ -5,7 +5,7 @@ namespace oncoscale::dmr::service {
 namespace {
 
 std::string open_session(ApiRequest& request) {
-  const Parameters given = request.body();
+  const web::Parameters given = request.body();
   const std::string name = given.needed_text("name");
   const std::string password = given.needed_text("password");
   given.finish();
@@ -52,7 +52,7 @@ void sign_out(ApiRequest& request) {
 }
 
 void change_password(ApiRequest& request) {
-  const Parameters given = request.body();
+  const web::Parameters given = request.body();
   const std::string old_one = given.needed_text("password");
   const std::string new_one = given.needed_text("new_password");
   given.finish();

@@ -11,12 +11,12 @@ namespace {
 /// How often an upload looks whether it is still wanted.
 constexpr double kCheckSeconds = 0.05;
 
-io::Json read_group(const Parameters& given) {
+io::Json read_group(const web::Parameters& given) {
   const std::optional<std::string> group = given.label("group");
   return group ? io::Json(*group) : io::Json();
 }
 
-void add_sample_settings(const Parameters& given, io::Json& settings) {
+void add_sample_settings(const web::Parameters& given, io::Json& settings) {
   std::vector<std::string> formats = format_names();
   formats.insert(formats.begin(), "auto");
   if (const std::size_t format = given.choice("format", formats); format > 0)
@@ -49,7 +49,7 @@ void accept(ApiRequest& request, const QueueEntry& entry) {
 }  // namespace
 
 void upload(ApiRequest& request) {
-  const Parameters given = request.query();
+  const web::Parameters given = request.query();
   const std::optional<std::string> file = given.label("file");
   if (!file) fail<UsageError>("give the file's name, as ?file=NAME");
   const bool is_sample = request.kind == "sample";
@@ -79,7 +79,7 @@ void upload(ApiRequest& request) {
 }
 
 void submit_analysis(ApiRequest& request) {
-  const Parameters given = request.body();
+  const web::Parameters given = request.body();
   DmrOptions options = read_options(given, "");
   Jobs::Submission submission{request.user.id, "analysis", given.label("name").value_or("Analysis")};
   std::vector<io::Json> results;
@@ -130,7 +130,7 @@ void submit_analysis(ApiRequest& request) {
 }
 
 void relabel_job(ApiRequest& request) {
-  const Parameters given = request.body();
+  const web::Parameters given = request.body();
   const std::string name = given.label("name").value_or(request.job["name"]);
   const io::Json group = given.mentions("group") ? read_group(given) : request.job["group"];
   given.finish();

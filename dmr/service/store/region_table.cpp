@@ -38,7 +38,7 @@ void write_region_table(const io::fs::path& path, const Findings& findings) {
       false);
 }
 
-io::Json query_region_table(const io::fs::path& path, const Parameters& parameters) {
+io::Json query_region_table(const io::fs::path& path, const web::Parameters& parameters) {
   const std::array keys{"number",     "\"end\" - start", "cpgs", "case_mean", "control_mean",
                         "difference", "abs(statistic)",  "p",    "q",         "gene COLLATE NOCASE"};
   const char* const key =

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "dmr/findings.hpp"
-#include "dmr/service/parameters.hpp"
+#include "web/parameters.hpp"
 
 namespace oncoscale::dmr::service {
 
@@ -11,6 +11,6 @@ constexpr const char* kRegionTable = "regions.db";
 
 void write_region_table(const io::fs::path& path, const Findings& findings);
 /// {total, regions}, where the total is of those that pass the filters.
-io::Json query_region_table(const io::fs::path& path, const Parameters& parameters);
+io::Json query_region_table(const io::fs::path& path, const web::Parameters& parameters);
 
 }  // namespace oncoscale::dmr::service

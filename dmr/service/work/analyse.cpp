@@ -4,10 +4,10 @@
 #include "dmr/analysis.hpp"
 #include "dmr/outputs.hpp"
 #include "dmr/report.hpp"
-#include "dmr/service/parameters.hpp"
 #include "dmr/service/store/region_table.hpp"
 #include "dmr/service/work/work.hpp"
 #include "job/methods.hpp"
+#include "web/parameters.hpp"
 
 namespace oncoscale::dmr::service {
 namespace {
@@ -34,7 +34,7 @@ Analysis prepare(const OrderContext& context, const DmrOptions& options) {
 io::Json analyse(const OrderContext& context) {
   const io::Json& settings = context.order.at("settings");
   const DaemonResources& resources = context.resources;
-  const DmrOptions options = read_options(Parameters(settings.at("options")), "");
+  const DmrOptions options = read_options(web::Parameters(settings.at("options")), "");
   const Analysis analysis = prepare(context, options);
   std::optional<Genes> genes;
   if (settings.contains("annotation")) genes.emplace(resources.data.upload(settings["annotation"].at("id")));

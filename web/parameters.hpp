@@ -8,14 +8,17 @@
 
 #include "io/json.hpp"
 
-namespace oncoscale::dmr::service {
+namespace oncoscale::web {
+
+/// Throws a UsageError if it is not JSON, or is nested too deep.
+io::Json parse_body(std::string_view text);
 
 /// A request's named values. A name is asked for with hyphens or underscores, and given with underscores.
 /// Null is the same as absent. Every fault is a UsageError that names the value.
 class Parameters {
  public:
   explicit Parameters(io::Json object);
-  static Parameters from_body(std::string_view text);
+  static Parameters from_body(std::string_view text) { return Parameters(parse_body(text)); }
   static Parameters from_query(const std::map<std::string, std::string>& query);
 
   [[nodiscard]] bool has(const std::string& name) const { return !find(name).is_null(); }
@@ -48,4 +51,4 @@ class Parameters {
   mutable std::set<std::string> asked_;
 };
 
-}  // namespace oncoscale::dmr::service
+}  // namespace oncoscale::web

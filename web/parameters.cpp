@@ -1,4 +1,4 @@
-#include "dmr/service/parameters.hpp"
+#include "web/parameters.hpp"
 
 #include <cmath>
 
@@ -6,7 +6,7 @@
 #include "core/text.hpp"
 #include "io/tables/table.hpp"
 
-namespace oncoscale::dmr::service {
+namespace oncoscale::web {
 namespace {
 
 constexpr int kMostDepth = 4;
@@ -23,18 +23,17 @@ std::string key_of(std::string name) {
 
 }  // namespace
 
-Parameters::Parameters(io::Json object) : values_(std::move(object)) {
-  if (!values_.is_object()) fail<UsageError>("the body must be a JSON object");
-}
-
-Parameters Parameters::from_body(std::string_view text) try {
-  return Parameters(
-      io::Json::parse(text, [](int depth, io::Json::parse_event_t /*event*/, const io::Json& /*value*/) {
-        if (depth > kMostDepth) fail<UsageError>("the body is nested more than {} deep", kMostDepth);
-        return true;
-      }));
+io::Json parse_body(std::string_view text) try {
+  return io::Json::parse(text, [](int depth, io::Json::parse_event_t /*event*/, const io::Json& /*value*/) {
+    if (depth > kMostDepth) fail<UsageError>("the body is nested more than {} deep", kMostDepth);
+    return true;
+  });
 } catch (const io::Json::exception&) {
   fail<UsageError>("the body is not JSON");  // the parser's own message might quote a password
+}
+
+Parameters::Parameters(io::Json object) : values_(std::move(object)) {
+  if (!values_.is_object()) fail<UsageError>("the body must be a JSON object");
 }
 
 Parameters Parameters::from_query(const std::map<std::string, std::string>& query) {
@@ -152,4 +151,4 @@ void Parameters::finish() const {
   }
 }
 
-}  // namespace oncoscale::dmr::service
+}  // namespace oncoscale::web

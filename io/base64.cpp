@@ -1,0 +1,21 @@
+#include "io/base64.hpp"
+
+#include <boost/beast/core/detail/base64.hpp>
+
+namespace oncoscale::io {
+
+namespace base64 = boost::beast::detail::base64;
+
+std::string to_base64(std::string_view bytes) {
+  std::string text(base64::encoded_size(bytes.size()), '\0');
+  base64::encode(text.data(), bytes.data(), bytes.size());
+  return text;
+}
+
+Bytes from_base64(std::string_view text) {
+  Bytes bytes(base64::decoded_size(text.size()) + 2, '\0');  // the text may lack its padding
+  bytes.resize(base64::decode(bytes.data(), text.data(), text.size()).first);
+  return bytes;
+}
+
+}  // namespace oncoscale::io
