@@ -125,6 +125,43 @@ def test_the_guides_model_finds_the_tumour_on_a_new_slide(tmp_path):
     assert np.ptp(region["geometry"]["coordinates"][0], axis=0) == pytest.approx([192, 384], abs=1)
 
 
+def test_the_guides_points_teach_types_and_leave_the_outlines_alone(tmp_path, monkeypatch):
+    """The annotator calls the model's epithelial nuclei stromal, and its stromal ones epithelial."""
+    monkeypatch.chdir(tmp_path)
+    swapped = {"epithelial": "stromal", "stromal": "epithelial", "inflammatory": "inflammatory"}
+
+    def nuclei(path):
+        return np.genfromtxt(path, delimiter=",", names=True, dtype=None, encoding="utf-8")
+
+    def feature(kind, coordinates, name=None):
+        properties = {"objectType": "annotation"} | ({"classification": {"name": name}} if name else {})
+        return {
+            "type": "Feature",
+            "geometry": {"type": kind, "coordinates": coordinates},
+            "properties": properties,
+        }
+
+    for seed, slide in enumerate(("annotated/a", "annotated/b", "annotated/c", "held-out/d")):
+        run_commands(f"oncoscale synthesize {seed}.tif --width 900 --height 700 --seed {seed} --varied", ".")
+        os.renames(f"{seed}.tif", f"{slide}.tif")
+        run_commands(f"oncoscale segment {slide}.tif -o cells", ".")
+        found = nuclei(f"cells/{slide[-1]}.csv")
+        marks = [
+            feature("Point", [each["x"] + 0.5, each["y"] + 0.5], swapped[each["type"]]) for each in found
+        ]
+        field = feature("Polygon", [[[0, 0], [900, 0], [900, 700], [0, 700], [0, 0]]])
+        Path(f"{slide}.geojson").write_text(json.dumps([field, *marks]))
+    Path("cohort.csv").write_text("path\nheld-out/d.tif\n")
+
+    commands = "".join(blocks(TOP / "docs/guides/own-stain.md", "sh"))
+    run_commands(commands.replace("--from cells", "--from cells --epochs 20"), ".")
+    before, after = (json.loads(Path(each, "metrics.json").read_text()) for each in ("before", "after"))
+    assert after["type_f1"] > before["type_f1"] + 0.2 and after["f1"] > 0.9
+    old, new = nuclei("cells/d.csv"), nuclei("cells-mine/d.csv")
+    nearest = np.hypot(old["x"][:, None] - new["x"], old["y"][:, None] - new["y"]).argmin(axis=1)
+    assert np.median(np.abs(np.log(new["area_um2"][nearest] / old["area_um2"]))) < 0.05
+
+
 def test_the_guides_paired_study_finds_its_region(tmp_path):
     page, chance = TOP / "docs/guides/paired-methylation.md", np.random.default_rng(0)
     (tmp_path / "sheet.csv").write_text(blocks(page, "csv")[0])

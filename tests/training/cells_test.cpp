@@ -31,6 +31,20 @@ TEST(CellLoss, ItsGradientMatchesFiniteDifferences) {
   }
 }
 
+TEST(CellLoss, AnEarlierOutlinePullsOnlyOnAnOutlineThatHasMoved) {
+  using detection::CellOutputs;
+  std::vector<float> earlier(CellOutputs::kFirstType + 3, 0.5F);
+  std::vector<float> outputs = earlier;
+  outputs[CellOutputs::kPresence] = outputs[CellOutputs::kFirstType] = 3;
+  std::vector<float> gradient(outputs.size());
+  const double at_rest = training::earlier_outline_loss(outputs, earlier, 1, gradient);
+  EXPECT_THAT(gradient, testing::Each(0));
+  outputs[CellOutputs::kFirstRay + 5] += 1;
+  EXPECT_GT(training::earlier_outline_loss(outputs, earlier, 1, gradient), at_rest);
+  EXPECT_GT(gradient[CellOutputs::kFirstRay + 5], 0);
+  EXPECT_EQ(gradient[CellOutputs::kFirstRay + 6], 0);
+}
+
 TEST(CellLoss, ACandidateBelongsToTheNucleusThatHoldsIt) {
   const std::array cells{round_cell(20, 20, 12), round_cell(36, 20, 3), training::TrueCell{80, 20}};
   const auto target = [&](float x) { return training::CellTarget::of(x, 20, cells, 0.5); };

@@ -90,4 +90,14 @@ double cell_loss(std::span<const float> outputs, const CellTarget& target, float
   return loss;
 }
 
+double earlier_outline_loss(std::span<const float> outputs, std::span<const float> earlier, float scale,
+                            std::span<float> d_outputs) {
+  TrueCell cell{CellOutputs::kOffsetScale * earlier[CellOutputs::kOffsetX],
+                CellOutputs::kOffsetScale * earlier[CellOutputs::kOffsetY]};
+  for (int k = 0; k < kRays; ++k)
+    cell.rays[k] =
+        std::max(0.0F, CellOutputs::kUsualRay + CellOutputs::kRayScale * earlier[CellOutputs::kFirstRay + k]);
+  return outline_loss(outputs, cell, scale, d_outputs);
+}
+
 }  // namespace oncoscale::training

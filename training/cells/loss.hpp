@@ -21,4 +21,10 @@ struct CellTarget {
 double cell_loss(std::span<const float> outputs, const CellTarget& target, float scale,
                  std::span<float> d_outputs);
 
+/// For a nucleus that is only a dot, adds the loss and gradient that hold its outline to the one in
+/// `earlier`, which are the outputs of the network before it was trained further. Otherwise learning types
+/// would bend it.
+double earlier_outline_loss(std::span<const float> outputs, std::span<const float> earlier, float scale,
+                            std::span<float> d_outputs);
+
 }  // namespace oncoscale::training

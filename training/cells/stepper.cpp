@@ -11,16 +11,21 @@ constexpr int64_t kPatchesPerCrop = 32;
 
 class CellStepper : public Stepper {
  public:
-  CellStepper(const NucleusTask& detector, nn::Backend* fixed, const nn::Graph& second,
+  CellStepper(const NucleusTask& detector, nn::Backend* fixed, const nn::Graph& second, float earlier_weight,
               nn::Executor& executor, int64_t batch)
       : detector_(detector),
         batch_(batch),
+        earlier_weight_(earlier_weight),
         patch_(second.patch),
         second_size_(second.parameters.values.size()),
         second_(second, executor, batch * kPatchesPerCrop, patch_, nn::Learner::Mode::train),
         maps_(batch * detector.samples().count.area()),
         pixels_(3 * batch * kPatchesPerCrop * patch_.area()),
         d_outputs_(batch * kPatchesPerCrop * second_.output_shape().size()) {
+    if (earlier_weight > 0) {
+      earlier_.emplace(second, executor, batch * kPatchesPerCrop, patch_, nn::Learner::Mode::infer);
+      earlier_->set_parameters(second.parameters.values);
+    }
     if (fixed != nullptr) {
       engine_ = fixed->make_engine();
     } else {
@@ -41,10 +46,17 @@ class CellStepper : public Stepper {
     second_.set_parameters(parameters.last(second_size_));
     const std::span<const float> outputs = second_.forward(pixels_.data(), batch.seed);
     const std::size_t each = outputs.size() / patches.size();
-    for (std::size_t i = 0; i < patches.size(); ++i)
-      loss += cell_loss(outputs.subspan(i * each, each), patches[i].target,
-                        exchange.share / static_cast<float>(patches.size()),
-                        std::span(d_outputs_).subspan(i * each, each));
+    const std::span<const float> earlier =
+        earlier_ ? earlier_->forward(pixels_.data()) : std::span<const float>();
+    const float scale = exchange.share / static_cast<float>(patches.size());
+    for (std::size_t i = 0; i < patches.size(); ++i) {
+      const CellTarget& target = patches[i].target;
+      const std::span<const float> own = outputs.subspan(i * each, each);
+      const std::span<float> d_own = std::span(d_outputs_).subspan(i * each, each);
+      loss += cell_loss(own, target, scale, d_own);
+      if (earlier_ && target.cell && !target.cell->outlined)
+        loss += earlier_outline_loss(own, earlier.subspan(i * each, each), scale * earlier_weight_, d_own);
+    }
     second_.backward(d_outputs_, gradient.last(second_size_), exchange);
     if (first_) first_->backward(d_maps_, gradient.first(first_size), exchange);
     return loss;
@@ -153,11 +165,13 @@ class CellStepper : public Stepper {
 
   const NucleusTask& detector_;
   int64_t batch_;
+  float earlier_weight_;
   Size patch_;
   std::size_t second_size_;
   std::optional<nn::Learner> first_;
   std::unique_ptr<nn::Engine> engine_;  // instead, if the detector is fixed
   nn::Learner second_;
+  std::optional<nn::Learner> earlier_;  // the second as it was at the start
   std::vector<float> maps_, d_maps_;
   std::vector<std::uint8_t> pixels_;
   std::vector<float> d_outputs_;
@@ -166,8 +180,9 @@ class CellStepper : public Stepper {
 }  // namespace
 
 std::unique_ptr<Stepper> make_cell_stepper(const NucleusTask& detector, nn::Backend* fixed,
-                                           const nn::Graph& second, nn::Executor& executor, int64_t batch) {
-  return std::make_unique<CellStepper>(detector, fixed, second, executor, batch);
+                                           const nn::Graph& second, float earlier_weight,
+                                           nn::Executor& executor, int64_t batch) {
+  return std::make_unique<CellStepper>(detector, fixed, second, earlier_weight, executor, batch);
 }
 
 }  // namespace oncoscale::training

@@ -121,7 +121,7 @@ void CellTask::describe(const CellOptions& options) {
   if (truth_.outlined() == 0)
     description_.notices.emplace_back(
         options.earlier
-            ? "No nucleus is outlined, so nothing holds the outlines steady; check them afterwards."
+            ? "No nucleus is outlined, so the model is taught to keep the outlines that it had."
             : "No nucleus is outlined, so this model's outlines are all one disc, and its sizes mean "
               "nothing.");
 }
@@ -135,7 +135,9 @@ Minibatch CellTask::load(std::span<const Draw> draws) const {
 }
 
 std::unique_ptr<Stepper> CellTask::make_stepper(nn::Executor& executor, int64_t batch) const {
-  return make_cell_stepper(detector_, fixed_.get(), second_, executor, batch);
+  // Annotated outlines count for more, so that a few of them can outweigh many dots.
+  const float earlier_weight = !description_.fine_tunes ? 0 : truth_.outlined() == 0 ? 1 : 0.1F;
+  return make_cell_stepper(detector_, fixed_.get(), second_, earlier_weight, executor, batch);
 }
 
 std::span<const float> CellTask::of_detector(std::span<const float> parameters) const {
