@@ -5,9 +5,11 @@ They come from huggingface.co, and PyTorch from ONCOSCALE_TEST_EXPORT.
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
+import h5py
 import numpy as np
 import onnx
 import pytest
@@ -53,6 +55,23 @@ def test_an_exported_model_needs_no_options(name, by_name, count):
     assert features.shape[1] == count and len(features) > 4
     wanted = in_python("e.onnx", tiles_at("a.tif", coords, 224), *IMAGENET)
     np.testing.assert_allclose(features, wanted if wanted.ndim == 2 else wanted[:, 0], atol=1e-3)
+
+
+def test_the_guide_ends_with_the_files_that_clam_loads():
+    download("facebook/dinov2-small")
+    page = (TOP / "docs/guides/clam.md").read_text()
+    os.renames("a.tif", "slides/a.tif")
+    assert (
+        export(*re.search(r"^models/export_encoder.py (.*)", page, re.MULTILINE)[1].split()).returncode == 0
+    )
+    run(re.search(r"^oncoscale (.*)", page, re.MULTILINE)[1])
+    borrow_h5py = f"import sys; sys.path.append({str(Path(h5py.__file__).parents[1])!r})\n"
+    script = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    load = "import numpy; numpy.save('loaded.npy', torch.load('embeddings/pt_files/a.pt').numpy())"
+    subprocess.run([PYTHON, "-c", borrow_h5py + script + load], check=True)
+    features, _ = read_features("embeddings/features/a.h5")
+    assert features.dtype == np.float32 and f"which is {features.shape[1]}" in page
+    np.testing.assert_array_equal(np.load("loaded.npy"), features)
 
 
 def test_a_folder_with_no_model_is_refused():
