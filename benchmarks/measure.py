@@ -24,7 +24,7 @@ def write_region(path: Path, side: int) -> None:
 
 
 def one_round(scratch: Path) -> dict[str, float]:
-    figures = {}
+    figures: dict[str, float] = {}
     for name in SLIDES:
         options = "--regions", scratch / "regions", "--margin-um", 500
         run = oncoscale(scratch / "out", 1, "measure", scratch / name, *options)
