@@ -77,7 +77,7 @@ Nuclei::Range Nuclei::range_of(const std::string& measure) const {
   for (const auto& [name, range] : measures_) {
     if (name == measure) return range;
   }
-  if (!measure.empty()) fail<UsageError>("these nuclei have no such measurement");
+  if (!measure.empty()) fail("these nuclei have no such measurement");
   return {};
 }
 

@@ -67,6 +67,7 @@ def test_from_sign_in_to_a_downloaded_result(page):
 
     page.get_by_role("link", name="New analysis").first.click()
     expect(page.get_by_text("2 cases against 2 controls.")).to_be_visible()
+    expect(page.get_by_role("heading", name="Parameters", exact=True)).to_be_visible()
     look(page, "parameters")
     page.get_by_role("button", name="Find regions").click()
     rows = page.locator(".regions tbody tr")

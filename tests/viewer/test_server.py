@@ -51,7 +51,7 @@ def test_only_the_token_and_the_own_host_and_origin_are_served(study, view):
         ("api/0/pixels?z=1", None, 400),
         ("api/0/pixels?z=-99", None, 400),
         ("api/0/marks?z=-9", None, 400),
-        ("api/0/marks?by=rays", None, 400),
+        ("api/0/marks?by=rays", None, 422),
         ("api/0/heat", None, 404),
         ("api/0/save", None, 404),
         ("api/0/count", {"rings": [TRIANGLE[:2]]}, 400),

@@ -84,7 +84,7 @@ export function parametersPage() {
     h('section.card', {}, h('h2', {}, 'Groups'),
       h('div.fields', {}, field('Cases', choosers[0]), field('Controls', choosers[1])),
       sampleTable, tally, h('div', {}, design.button)),
-    h('section.card', {}, h('h2', {}, 'web::Parameters'), field('Name', name),
+    h('section.card', {}, h('h2', {}, 'Parameters'), field('Name', name),
       h('div.fields', {role: 'radiogroup', 'aria-label': 'Method'},
         method('scan', 'Multi-scale scan', 'Gives p-values, and controls the false discovery rate.'),
         method('dhunter', 'HPG-DHunter’s rule', 'A threshold on wavelet coefficients, with no statistics.')),
