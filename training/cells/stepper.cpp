@@ -46,16 +46,16 @@ class CellStepper : public Stepper {
     second_.set_parameters(parameters.last(second_size_));
     const std::span<const float> outputs = second_.forward(pixels_.data(), batch.seed);
     const std::size_t each = outputs.size() / patches.size();
-    const std::span<const float> earlier =
-        earlier_ ? earlier_->forward(pixels_.data()) : std::span<const float>();
+    std::span<const float> earlier;  // only a batch with a dot needs it
     const float scale = exchange.share / static_cast<float>(patches.size());
     for (std::size_t i = 0; i < patches.size(); ++i) {
       const CellTarget& target = patches[i].target;
       const std::span<const float> own = outputs.subspan(i * each, each);
       const std::span<float> d_own = std::span(d_outputs_).subspan(i * each, each);
       loss += cell_loss(own, target, scale, d_own);
-      if (earlier_ && target.cell && !target.cell->outlined)
-        loss += earlier_outline_loss(own, earlier.subspan(i * each, each), scale * earlier_weight_, d_own);
+      if (!earlier_ || !target.cell || target.cell->outlined) continue;
+      if (earlier.empty()) earlier = earlier_->forward(pixels_.data());
+      loss += earlier_outline_loss(own, earlier.subspan(i * each, each), scale * earlier_weight_, d_own);
     }
     second_.backward(d_outputs_, gradient.last(second_size_), exchange);
     if (first_) first_->backward(d_maps_, gradient.first(first_size), exchange);

@@ -135,7 +135,7 @@ Minibatch CellTask::load(std::span<const Draw> draws) const {
 }
 
 std::unique_ptr<Stepper> CellTask::make_stepper(nn::Executor& executor, int64_t batch) const {
-  // Annotated outlines count for more, so that a few of them can outweigh many dots.
+  // Where there are annotated outlines, each counts ten times as much as a dot's earlier one.
   const float earlier_weight = !description_.fine_tunes ? 0 : truth_.outlined() == 0 ? 1 : 0.1F;
   return make_cell_stepper(detector_, fixed_.get(), second_, earlier_weight, executor, batch);
 }
